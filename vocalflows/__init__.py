@@ -1,0 +1,1 @@
+"""VocalFlows: an open toolkit for sung lyrics."""

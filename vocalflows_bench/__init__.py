@@ -1,0 +1,1 @@
+"""Listens and scores. It is handed audio and text, and never generates."""

@@ -1,0 +1,1 @@
+"""Songs in, datasets out: audio, lyrics, pronunciation, alignment and the bank."""

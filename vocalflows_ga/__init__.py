@@ -1,0 +1,1 @@
+"""Makes music: unit selection, evolution, melody, rendering and export."""
