@@ -1,0 +1,73 @@
+"""Reads the directions written among lyrics: section tags and repeat marks."""
+
+import re
+from dataclasses import dataclass
+
+from vocalflows_data.errors import VocalFlowsError
+
+MAX_REPEATS = 100
+
+_COUNT = r"(?:[x×]\s?\d+|\d+\s?[x×])"
+_REPEAT = re.compile(
+    rf"""(?: [(\[{{]\s*(?: (?:repeat\s+)?{_COUNT} | repeat(?:\s+(?:\d+\s+times|twice))? )\s*[)\]}}]
+           | (?<!\w){_COUNT}
+         )(?=[\])}}:.]*$)""",
+    re.VERBOSE | re.IGNORECASE,
+)
+_KINDS = (
+    r"(?:(?:pre|post)[- ]?)?(?:chorus|refrain|hook)|verse|bridge|intro|outro|interlude|coda|"
+    r"instrumental(?: break)?|(?:(?:guitar|piano|sax|drum|bass) )?solo"
+)
+_SECTION = re.compile(
+    rf"(?P<repeat>repeat )?(?:the )?(?:(?:final|last|1st|2nd|3rd) )?(?P<kind>{_KINDS})"
+    r"\b ?(?P<number>\d+|one|two|three|four|i{1,3}|iv)?\b",
+    re.IGNORECASE,
+)
+_BRACKETS = re.compile(r"\[[^\[\]]*\]|\{[^{}]*\}")
+
+
+@dataclass(frozen=True)
+class Tag:
+    """A section's name: `kind` is "chorus", "verse" and so on, or "" for a direction such as [Laughs]."""
+
+    kind: str
+    number: str = ""
+    is_repeat: bool = False
+
+
+def split_repeat(text: str) -> tuple[str, int]:
+    """A line without its closing "(x2)", and how many times it is sung."""
+    mark = _REPEAT.search(text)
+    if not mark:
+        return text, 1
+    digits = re.search(r"\d+", mark[0])
+    if digits and (len(digits[0]) > 9 or int(digits[0]) > MAX_REPEATS):
+        raise VocalFlowsError(f"The repeat mark {mark[0][:20]!r} is past the limit of {MAX_REPEATS}.")
+    return (text[: mark.start()] + text[mark.end() :]).strip(), max(1, int(digits[0])) if digits else 2
+
+
+def split_tag(text: str) -> tuple[Tag | None, str]:
+    """The tag that a line starts with, if any, and the sung words that remain."""
+    if bracketed := _BRACKETS.match(text):
+        rest = _sung(text[bracketed.end() :].lstrip(": "))
+        section = _SECTION.match(bracketed[0][1:-1].strip())
+        return (_tag(section) if section else None if rest else Tag("")), rest
+    label, colon, rest = text.partition(":")
+    name = label.strip("()*_-=#<>. ")
+    section = _SECTION.fullmatch(name)
+    if not section:
+        return None, _sung(text)
+    # Alone on a line, "Bridge" or "Solo" may well be sung; "Chorus" and "Verse" hardly ever are.
+    marked = colon or name != label.rstrip(".") or name.isupper() or section["number"] or section["repeat"]
+    if marked or re.search("chorus|verse|intro|outro|instrumental", name, re.IGNORECASE):
+        return _tag(section), "" if label.startswith("(") and ")" not in label else _sung(rest)
+    return None, _sung(text)
+
+
+def _tag(section: re.Match[str]) -> Tag:
+    kind = re.sub("[- ]", "", section["kind"].lower())
+    return Tag(kind, (section["number"] or "").lower(), bool(section["repeat"]))
+
+
+def _sung(text: str) -> str:
+    return _BRACKETS.sub(" ", text).strip()

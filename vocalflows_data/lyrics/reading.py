@@ -1,0 +1,31 @@
+"""Tells the lyrics formats apart by their content, and reads them."""
+
+import html
+import re
+from pathlib import Path
+
+from vocalflows_data.errors import VocalFlowsError
+from vocalflows_data.lyrics.lrc import is_lrc, parse_lrc
+from vocalflows_data.lyrics.plain import parse_plain
+from vocalflows_data.lyrics.records import Lyrics
+from vocalflows_data.lyrics.ultrastar import is_ultrastar, parse_ultrastar
+from vocalflows_data.textfiles import read_text
+
+MAX_LYRICS_BYTES = 1_000_000
+
+
+def parse_lyrics(text: str) -> Lyrics:
+    """Plain lyrics, LRC or an UltraStar chart. A text with nothing to sing gives no lines."""
+    text = "\n".join(text.replace("\ufeff", "").splitlines())
+    # Only entities with their semicolon: html.unescape alone finds "&not" in "me&nothing".
+    text = re.sub(r"&#?\w{1,10};", lambda entity: html.unescape(entity[0]), text)
+    parse = parse_ultrastar if is_ultrastar(text) else parse_lrc if is_lrc(text) else parse_plain
+    return Lyrics(tuple(parse(text)))
+
+
+def read_lyrics(path: Path) -> Lyrics:
+    text = read_text(path, max_bytes=MAX_LYRICS_BYTES)
+    try:
+        return parse_lyrics(text)
+    except VocalFlowsError as error:
+        raise VocalFlowsError(f"{path.name}: {error}") from error

@@ -1,0 +1,89 @@
+"""Reads UltraStar karaoke charts: `#KEY:value` headers, then a row per sung syllable."""
+
+import math
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from vocalflows_data.errors import VocalFlowsError
+from vocalflows_data.lyrics.records import Line, make_line
+
+_HEADER = re.compile(r"^[ \t]*#(\w+)[ \t]*:(.*)$", re.MULTILINE)
+# Kind, beat, length and pitch. One space follows; any other belongs to the syllable, and parts two words.
+_NOTE = re.compile(r"[:*FRG]\s*(-?\d{1,9})\s+(-?\d{1,9})\s+-?\d+(?:\s(.*))?")
+_BREAK = re.compile(r"-\s*(-?\d{1,9})?(?:\s+(-?\d{1,9}))?.*")
+_SINGER = re.compile(r"P\s*\d+\s*")
+
+
+class _Note(NamedTuple):
+    start: int  # in beats
+    end: int
+    text: str
+
+
+def is_ultrastar(text: str) -> bool:
+    return bool(_HEADER.search(text)) and any(_NOTE.fullmatch(row.lstrip()) for row in text.split("\n"))
+
+
+def chart_headers(text: str) -> dict[str, str]:
+    """The headers that have a value, by upper-case key."""
+    return {key.upper(): value.strip() for key, value in _HEADER.findall(text) if value.strip()}
+
+
+def parse_ultrastar(text: str) -> list[Line]:
+    headers = chart_headers(text)
+    bpm, gap = _number(headers, "BPM"), _number({"GAP": "0"} | headers, "GAP") / 1000
+    if bpm <= 0:
+        raise VocalFlowsError(f"The UltraStar chart has #BPM:{headers['BPM']}, but it must be above zero.")
+
+    def seconds(beat: int) -> float:
+        return round(max(0.0, gap + beat * 15 / bpm), 3)  # a chart's beat is a quarter of the music's
+
+    lines = [
+        make_line(
+            "".join(note.text for note in notes).replace("~", ""),
+            seconds(notes[0].start),
+            seconds(max(note.end for note in notes)),
+        )
+        for notes in _phrases(text, relative=headers.get("RELATIVE", "").lower() in ("yes", "true"))
+        if notes
+    ]
+    # A duet lists one singer after the other, and what they sing together twice.
+    return sorted(dict.fromkeys(line for line in lines if line), key=lambda line: line.start or 0.0)
+
+
+def _phrases(text: str, *, relative: bool) -> Iterator[list[_Note]]:
+    notes: list[_Note] = []
+    origin = 0
+    for number, row in enumerate((raw.lstrip() for raw in text.split("\n")), start=1):
+        if note := _NOTE.fullmatch(row):
+            start = origin + int(note[1])
+            notes.append(_Note(start, start + max(0, int(note[2])), note[3] or ""))
+        elif pause := _BREAK.fullmatch(row):
+            yield notes
+            notes = []
+            origin += int(pause[2] or pause[1] or 0) if relative else 0
+        elif _SINGER.fullmatch(row):
+            yield notes
+            notes, origin = [], 0
+        elif row.strip() in ("E", "END"):
+            break
+        elif row.startswith("B "):
+            raise VocalFlowsError(
+                f"Line {number} of the UltraStar chart changes tempo, which is not supported."
+            )
+        elif row and not row.startswith("#"):
+            raise VocalFlowsError(f"Line {number} of the UltraStar chart is not a note: {row[:40]!r}.")
+    yield notes
+
+
+def _number(headers: dict[str, str], key: str) -> float:
+    if key not in headers:
+        raise VocalFlowsError(f"The UltraStar chart has no #{key} header.")
+    try:
+        value = float(headers[key].replace(",", "."))
+    except ValueError:
+        value = math.nan
+    if not math.isfinite(value):
+        raise VocalFlowsError(f"The UltraStar chart has #{key}:{headers[key]}, which is not a number.")
+    return value

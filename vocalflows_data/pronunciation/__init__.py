@@ -1,0 +1,27 @@
+"""From written English to phonemes, stress and syllables."""
+
+from vocalflows_data.pronunciation.lexicon import pronounce, pronunciations
+from vocalflows_data.pronunciation.line import pronounce_line
+from vocalflows_data.pronunciation.phonemes import (
+    MANNER,
+    PHONEMES,
+    VOICELESS,
+    VOWELS,
+    nearest_phoneme,
+    phoneme_distance,
+)
+from vocalflows_data.pronunciation.word import Phone, Word
+
+__all__ = [
+    "MANNER",
+    "PHONEMES",
+    "VOICELESS",
+    "VOWELS",
+    "Phone",
+    "Word",
+    "nearest_phoneme",
+    "phoneme_distance",
+    "pronounce",
+    "pronounce_line",
+    "pronunciations",
+]

@@ -1,0 +1,35 @@
+"""Reduces Latin letters to ASCII, and tells them from other scripts."""
+
+import re
+import unicodedata
+
+# Letters and marks that Unicode does not decompose, and characters that are invisible inside a word.
+_PLAIN = str.maketrans(
+    {"ß": "ss", "æ": "ae", "œ": "oe", "ø": "o", "đ": "d", "ð": "th", "þ": "th", "ł": "l", "ı": "i", "ŋ": "ng"}
+    | {"ħ": "h", "ə": "e", "½": " half "}
+    | dict.fromkeys("’‘‛ʼʻ`´′", "'")
+    | dict.fromkeys("‐‑", "-")
+    | dict.fromkeys("\u00ad\u200b\u200c\u200d\u2060\ufeff", "")
+)
+# Lyrics sites watermark English words with Cyrillic letters of the same shape.
+_LOOKALIKES = str.maketrans("аеорсух", "aeopcyx")
+
+
+def fold(token: str) -> str:
+    """A token in lower case, with straight apostrophes and no accents."""
+    # Symbols go first, as some decompose into letters: ™ would become "tm".
+    text = "".join(" " if unicodedata.category(char) == "So" else char for char in token)
+    text = unicodedata.normalize("NFKD", text.lower().translate(_PLAIN)).lower().translate(_PLAIN)
+    text = "".join(char for char in text if not unicodedata.combining(char))
+    if re.search("[a-z]", text) and not _has_other_letters(repaired := text.translate(_LOOKALIKES)):
+        return repaired
+    return text
+
+
+def is_foreign(token: str) -> bool:
+    """Whether a token has letters that English pronunciation cannot read."""
+    return _has_other_letters(fold(token))
+
+
+def _has_other_letters(text: str) -> bool:
+    return any(char.isalpha() and not char.isascii() for char in text)

@@ -1,0 +1,26 @@
+"""Reads the text files that people bring, however their editor saved them."""
+
+from pathlib import Path
+
+from vocalflows_data.errors import VocalFlowsError
+
+MAX_TEXT_BYTES = 20_000_000
+# Left to choose among every code page, a detector reads a short English text's "é" as some other letter.
+_ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
+
+
+def read_text(path: Path, *, max_bytes: int = MAX_TEXT_BYTES) -> str:
+    """The text of a UTF-8, UTF-16 or Windows-1252 file, with no byte order mark and "\\n" line ends."""
+    from charset_normalizer import from_bytes
+
+    try:
+        with path.open("rb") as file:
+            data = file.read(max_bytes + 1)
+    except OSError as error:
+        raise VocalFlowsError(f"Cannot read {path}: {error.strerror}.") from error
+    if len(data) > max_bytes:
+        raise VocalFlowsError(f"{path.name} is larger than the limit of {max_bytes / 1e6:g} MB.")
+    match = from_bytes(data, cp_isolation=_ENCODINGS, threshold=1.0, preemptive_behaviour=False).best()
+    if match is None or "\0" in (text := str(match)):
+        raise VocalFlowsError(f"{path.name} is not text in UTF-8, UTF-16 or Windows-1252: save it as UTF-8.")
+    return text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
