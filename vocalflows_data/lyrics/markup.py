@@ -24,6 +24,11 @@ _SECTION = re.compile(
     re.IGNORECASE,
 )
 _BRACKETS = re.compile(r"\[[^\[\]]*\]|\{[^{}]*\}")
+_PHRASE = re.compile(r"\[([^\[\]:]+ [^\[\]:]+)\]")
+_DIRECTION = re.compile(
+    r"\b(by|feat|ft|repeats?|spoken|music|break|riff|drop|fades?|fading|laugh\w*|applause|\w*\d\w*)\b",
+    re.IGNORECASE,
+)
 
 
 @dataclass(frozen=True)
@@ -62,6 +67,12 @@ def split_tag(text: str) -> tuple[Tag | None, str]:
     if marked or re.search("chorus|verse|intro|outro|instrumental", name, re.IGNORECASE):
         return _tag(section), "" if label.startswith("(") and ")" not in label else _sung(rest)
     return None, _sung(text)
+
+
+def is_sung_aside(text: str) -> bool:
+    """Whether a line is a phrase in square brackets that names no section and reads as no direction."""
+    phrase = _PHRASE.fullmatch(text)
+    return bool(phrase and not _DIRECTION.search(text) and not re.search(rf"(?i)\b({_KINDS})\b", text))
 
 
 def _tag(section: re.Match[str]) -> Tag:

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from itertools import pairwise
 
 from vocalflows_data.lyrics.genius import strip_genius
-from vocalflows_data.lyrics.markup import Tag, split_repeat, split_tag
+from vocalflows_data.lyrics.markup import Tag, is_sung_aside, split_repeat, split_tag
 from vocalflows_data.lyrics.records import Line, check_line_count, make_line
 
 _REFRAINS = ("chorus", "refrain", "hook")
@@ -35,10 +35,14 @@ def parse_plain(text: str) -> list[Line]:
 
 def _stanzas(text: str) -> list[_Stanza]:
     stanzas = [_Stanza()]
-    for row in _rows(text):
+    rows = _rows(text)
+    # A writer who tags no sections uses brackets inside a stanza as others use parentheses.
+    tags_sections = any(tag and tag.kind for tag, _ in map(split_tag, rows))
+    for row in rows:
         rest, times = split_repeat(row)
-        tag, words = split_tag(rest)
         current = stanzas[-1]
+        is_aside = current.lines and not tags_sections and is_sung_aside(rest)
+        tag, words = (None, rest) if is_aside else split_tag(rest)
         if tag and (tag.kind or times > 1):
             stanzas.append(_Stanza(tag, 1 if words else times))
             if tag.is_repeat:

@@ -1,0 +1,121 @@
+"""Walks a songs folder, and gives each song its files, credits and id."""
+
+import os
+import posixpath
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from vocalflows_data.errors import VocalFlowsError
+from vocalflows_data.songs.identity import song_id
+from vocalflows_data.songs.naming import credits_from_name, credits_from_tags
+from vocalflows_data.songs.pairing import AUDIO_EXTENSIONS, Pair, Unpaired, match_key, pair_files
+from vocalflows_data.songs.records import UNKNOWN_LICENSE, Credits, Problem, Song
+from vocalflows_data.songs.table import read_table
+
+TABLE_NAME = "songs.csv"
+
+
+def find_songs(folder: Path) -> tuple[list[Song], list[Problem]]:
+    """The songs under `folder`, sorted by id, and what could not be used.
+
+    An unreadable `songs.csv` is an error rather than a problem: without it songs would get other ids.
+    """
+    if not folder.is_dir():
+        raise VocalFlowsError(f"{folder} is not a folder.")
+    unusable: list[Unpaired] = []
+    directories = list(_directories(folder, unusable))
+    found = [item for files in directories for item in pair_files(files)]
+    pairs = [item for item in found if isinstance(item, Pair)]
+    unusable += [item for item in found if isinstance(item, Unpaired)]
+
+    listed: dict[Pair, Credits] = {}
+    # Outer tables come first, so that one nearer to a song overrides them.
+    for table in (path for files in directories for path in files if path.name.lower() == TABLE_NAME):
+        listed |= _listed_credits(table, pairs, unusable)
+
+    songs = [_song(folder, pair, listed.get(pair, Credits())) for pair in pairs]
+    problems = [Problem(item.path.relative_to(folder).as_posix(), item.cause) for item in unusable]
+    return sorted(songs, key=lambda song: song.id), sorted(problems, key=lambda problem: problem.name)
+
+
+def _directories(folder: Path, unusable: list[Unpaired]) -> Iterator[list[Path]]:
+    """The visible files of each directory. Links are followed, but no directory is entered twice."""
+
+    def report(error: OSError) -> None:
+        unusable.append(Unpaired(Path(error.filename), f"It cannot be read: {error.strerror}."))
+
+    root = folder.resolve()
+    seen = {root}
+    for directory, subdirectories, names in os.walk(folder, onerror=report, followlinks=True):
+        visible = sorted(name for name in subdirectories if not name.startswith(".") and name != "__MACOSX")
+        subdirectories.clear()
+        for name in visible:
+            path = Path(directory, name)
+            target = path.resolve()
+            leads_back = path.is_symlink() and (target.is_relative_to(root) or root.is_relative_to(target))
+            if target not in seen and not leads_back:
+                seen.add(target)
+                subdirectories.append(name)
+        paths = [Path(directory, name) for name in sorted(names) if not name.startswith(".")]
+        unusable += [Unpaired(path, "It is a broken link.") for path in paths if not path.exists()]
+        yield [path for path in paths if path.is_file()]
+
+
+def _listed_credits(table: Path, pairs: Sequence[Pair], unusable: list[Unpaired]) -> dict[Pair, Credits]:
+    """Matches a table's rows to songs: by path from the table, or by file name where only one song has it."""
+    by_path: dict[str, set[Pair]] = defaultdict(set)
+    by_name: dict[str, set[Pair]] = defaultdict(set)
+    for pair in pairs:
+        if pair.mix.is_relative_to(table.parent):
+            for path in filter(None, (pair.mix, pair.vocals, pair.lyrics, pair.mix.parent / pair.name)):
+                by_path[match_key(path.relative_to(table.parent).as_posix())].add(pair)
+                by_name[match_key(path.name)].add(pair)
+    reported = {match_key(item.path.name) for item in unusable}
+
+    listed: dict[Pair, Credits] = {}
+    for line, file, credits in read_table(table):
+        key = match_key(posixpath.normpath(file))
+        name = posixpath.basename(key)
+        # A path through some other directory here is another song's; one from elsewhere has only its name.
+        matches = by_path.get(key) or (
+            by_name.get(name, set()) if name == key or _is_absolute(key) else set()
+        )
+        if not matches and posixpath.splitext(key)[1] in AUDIO_EXTENSIONS:
+            matches = by_path.get(posixpath.splitext(key)[0], set())  # the same song in another format
+        if len(matches) == 1:
+            (pair,) = matches
+            if listed.setdefault(pair, credits) != credits:
+                raise VocalFlowsError(
+                    f"Line {line} of {table.name} lists {file!r} again, with other details."
+                )
+        elif matches:
+            unusable.append(
+                Unpaired(table, f"Line {line} names {file!r}, as do several songs: give its folder.")
+            )
+        elif not file:
+            unusable.append(Unpaired(table, f"Line {line} names no file."))
+        elif name not in reported:
+            unusable.append(Unpaired(table, f"Line {line} names {file!r}, but there is no such audio file."))
+    return listed
+
+
+def _is_absolute(path: str) -> bool:
+    return path.startswith("/") or path[1:3] == ":/"
+
+
+def _song(folder: Path, pair: Pair, listed: Credits) -> Song:
+    credits = listed.over(pair.credits)
+    if not (credits.artist and credits.title):
+        credits = credits.over(credits_from_tags(pair.mix)).over(credits_from_name(pair.name))
+    place = (pair.mix.parent / pair.name).relative_to(folder).as_posix()
+    return Song(
+        id=song_id(credits.artist, credits.title, place),
+        artist=credits.artist,
+        title=credits.title,
+        license=credits.license or UNKNOWN_LICENSE,
+        source=credits.source,
+        mix=pair.mix,
+        vocals=pair.vocals,
+        lyrics=pair.lyrics,
+    )

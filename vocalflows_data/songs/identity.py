@@ -1,0 +1,32 @@
+"""A song's id and split. Each comes from that song alone, so adding other songs never changes it."""
+
+import hashlib
+import re
+import unicodedata
+
+from vocalflows_data.pronunciation.script import fold
+from vocalflows_data.songs.records import Song
+
+TEST_PERCENT = 20
+_MAX_SLUG = 60
+_SUFFIX_DIGITS = 6
+
+
+def song_id(artist: str, title: str, place: str) -> str:
+    """A slug such as "ann-lee-blue-5f1c2a". `place` is its path in the songs folder, less the extension."""
+    words = re.findall("[a-z0-9]+", fold(f"{artist} {title}").replace("'", ""))
+    slug = "-".join(words)[:_MAX_SLUG].rstrip("-") or "song"
+    # macOS hands back accented file names decomposed, and other systems composed.
+    return f"{slug}-{_digest(unicodedata.normalize('NFC', place))[:_SUFFIX_DIGITS]}"
+
+
+def split_of(song: Song) -> str:
+    """Either "train" or "test", by artist and title, so that two copies of a song stay on one side."""
+    names = (
+        "".join(filter(str.isalnum, fold(name).replace("&", "and"))) for name in (song.artist, song.title)
+    )
+    return "test" if int(_digest("\n".join(names)), 16) % 100 < TEST_PERCENT else "train"
+
+
+def _digest(text: str) -> str:
+    return hashlib.sha256(text.encode("utf-8", "surrogatepass")).hexdigest()
