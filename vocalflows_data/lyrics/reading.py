@@ -12,11 +12,17 @@ from vocalflows_data.lyrics.ultrastar import is_ultrastar, parse_ultrastar
 from vocalflows_data.textfiles import read_text
 
 MAX_LYRICS_BYTES = 1_000_000
+# Room for a whole song pasted with no line breaks.
+MAX_LINE_CHARACTERS = 10_000
 
 
 def parse_lyrics(text: str) -> Lyrics:
     """Plain lyrics, LRC or an UltraStar chart. A text with nothing to sing gives no lines."""
-    text = "\n".join(text.replace("\ufeff", "").splitlines())
+    rows = text.replace("\ufeff", "").splitlines()
+    for number, row in enumerate(rows, start=1):
+        if len(row) > MAX_LINE_CHARACTERS:
+            raise VocalFlowsError(f"Line {number} is past the limit of {MAX_LINE_CHARACTERS:,} characters.")
+    text = "\n".join(rows)
     # Only entities with their semicolon: html.unescape alone finds "&not" in "me&nothing".
     text = re.sub(r"&#?\w{1,10};", lambda entity: html.unescape(entity[0]), text)
     parse = parse_ultrastar if is_ultrastar(text) else parse_lrc if is_lrc(text) else parse_plain

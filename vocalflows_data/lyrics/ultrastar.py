@@ -55,7 +55,7 @@ def parse_ultrastar(text: str) -> list[Line]:
 def _phrases(text: str, *, relative: bool) -> Iterator[list[_Note]]:
     notes: list[_Note] = []
     origin = 0
-    for number, row in enumerate((raw.lstrip() for raw in text.split("\n")), start=1):
+    for number, row in enumerate(_rows(text), start=1):
         if note := _NOTE.fullmatch(row):
             start = origin + int(note[1])
             notes.append(_Note(start, start + max(0, int(note[2])), note[3] or ""))
@@ -75,6 +75,13 @@ def _phrases(text: str, *, relative: bool) -> Iterator[list[_Note]]:
         elif row and not row.startswith("#"):
             raise VocalFlowsError(f"Line {number} of the UltraStar chart is not a note: {row[:40]!r}.")
     yield notes
+
+
+def _rows(text: str) -> list[str]:
+    """A space after a syllable ends a word, unless an editor has padded the headers and every note alike."""
+    rows = [row.lstrip() for row in text.split("\n")]
+    padding = min(len(row) - len(row.rstrip()) for row in rows if _HEADER.match(row) or _NOTE.fullmatch(row))
+    return [row[: max(len(row.rstrip()), len(row) - padding)] for row in rows]
 
 
 def _number(headers: dict[str, str], key: str) -> float:

@@ -46,6 +46,14 @@ def pair_files(files: Sequence[Path]) -> Iterator[Pair | Unpaired]:
     audio, texts = _by_name(files, AUDIO_EXTENSIONS), _by_name(files, LYRICS_EXTENSIONS)
     charts = {path: headers for path in files if (headers := _headers(path))}
     by_file_name = {match_key(path.name): path for path in files}
+    for path in files:
+        if (
+            path.suffix.lower() in AUDIO_EXTENSIONS
+            and (twin := audio[match_key(path.stem)]).stem != path.stem
+        ):
+            yield Unpaired(
+                path, f"Its name is too like {twin.name!r} to tell their lyrics apart: rename one."
+            )
     taken: set[str] = set()
     # A duet chart often sits beside the solo one, for the same recording. The plainer name goes first.
     for chart, headers in sorted(charts.items(), key=lambda item: (len(item[0].name), item[0].name)):

@@ -16,11 +16,8 @@ _COLUMNS = {
 
 def read_table(path: Path) -> list[tuple[int, str, Credits]]:
     """Each row's line number, its file with forward slashes, and its credits."""
-    return [
-        (
-            line,
-            row["file"].replace("\\", "/"),
-            Credits(row["artist"], row["title"], row["license"], row["source"]),
-        )
-        for line, row in read_rows(path, _COLUMNS, required="file")
-    ]
+    rows = []
+    for line, row in read_rows(path, _COLUMNS, required="file"):
+        credits = {column: " ".join(cell.split()) for column, cell in row.items() if column != "file"}
+        rows.append((line, row["file"].replace("\\", "/"), Credits(**credits)))
+    return rows
