@@ -1,0 +1,136 @@
+"""Evolves the melodies of several takes, line by line."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from vocalflows_data.pronunciation.word import Word
+from vocalflows_ga.music.arrangement import Arrangement
+from vocalflows_ga.music.frame import frame_of
+from vocalflows_ga.music.notes import Melody
+from vocalflows_ga.music.singability import singability
+from vocalflows_ga.music.variation import cross, draw, echo, vary
+from vocalflows_ga.music.variety import (
+    are_alike,
+    contours_of,
+    is_varied,
+    rhythm_of,
+    rhythms_wanted,
+    select,
+    tune_of,
+)
+
+
+@dataclass(frozen=True)
+class Evolution:
+    founders_per_take: int = 4
+    generations: int = 2
+    mutation_amount: float = 0.35
+    # A short or cramped line has few good melodies: while its takes repeat, more are drawn with this noise.
+    rescue_heats: tuple[float, ...] = (1.5, 2.5, 4.0, 6.0, 10.0, 20.0)
+    rescue_melisma_per_heat: float = 0.15
+    # How often a line borrows the motif of an earlier one, and how much more it may then cost.
+    motif_chance: float = 0.7
+    motif_allowance: float = 0.12
+    # Lines back to look for one of like shape; ABAB comes before AABB.
+    motif_distances: tuple[int, ...] = (2, 4, 1, 3)
+    motif_syllable_difference: int = 1
+
+
+EVOLUTION = Evolution()
+
+
+def compose(
+    lines: Sequence[Sequence[Word]], arrangement: Arrangement, count: int, rng: np.random.Generator
+) -> list[tuple[Melody, ...]]:
+    """`count` takes, each with a melody for every line. With a given tune, all have that tune."""
+    if arrangement.tune:
+        return [arrangement.tune] * count
+    if count < 1:
+        return []
+    by_line: list[list[Melody]] = []
+    for line, words in enumerate(lines):
+        melodies = _evolve(tuple(words), arrangement, line, count, rng)
+        model = _line_of_like_shape(by_line, len(melodies[0]))
+        if model is not None:
+            melodies = _with_motifs(tuple(words), melodies, by_line[model], model, arrangement, line, rng)
+        by_line.append(melodies)
+    return list(zip(*by_line, strict=True))
+
+
+def _evolve(
+    words: tuple[Word, ...], arrangement: Arrangement, line: int, count: int, rng: np.random.Generator
+) -> list[Melody]:
+    frame = frame_of(words, arrangement, line)
+    costs: dict[Melody, float] = {}
+
+    def survivors(children: Iterable[Melody | None]) -> list[Melody]:
+        for child in children:
+            if child and child not in costs:
+                costs[child] = singability(words, child, arrangement, line)
+        return select(costs, count)
+
+    founders = range(EVOLUTION.founders_per_take * count)
+    chosen = survivors(draw(frame, (), rng, 1.0, arrangement.style.melisma) for _ in founders)
+    for _ in range(EVOLUTION.generations):
+        mates = [chosen[index] for index in rng.permutation(count)]
+        chosen = survivors(
+            [
+                vary(words, parent, arrangement, line, rng, amount=EVOLUTION.mutation_amount)
+                for parent in chosen
+            ]
+            + [cross(words, *parents, arrangement, line, rng) for parents in zip(chosen, mates, strict=True)]
+        )
+    for heat in EVOLUTION.rescue_heats:
+        if is_varied(chosen):
+            break
+        chosen = survivors(
+            draw(frame, (), rng, heat, heat * EVOLUTION.rescue_melisma_per_heat) for _ in founders
+        )
+    return chosen
+
+
+def _line_of_like_shape(earlier: Sequence[Sequence[Melody]], syllables: int) -> int | None:
+    for distance in EVOLUTION.motif_distances:
+        line = len(earlier) - distance
+        if line >= 0 and abs(len(earlier[line][0]) - syllables) <= EVOLUTION.motif_syllable_difference:
+            return line
+    return None
+
+
+def _with_motifs(
+    words: tuple[Word, ...],
+    melodies: list[Melody],
+    models: Sequence[Melody],
+    model_line: int,
+    arrangement: Arrangement,
+    line: int,
+    rng: np.random.Generator,
+) -> list[Melody]:
+    """Lets each take echo its own earlier line, where that is singable and keeps the takes apart."""
+    # Neighbouring lines echo less often, or a verse of even lines would be one tune throughout.
+    chance = EVOLUTION.motif_chance if line - model_line > 1 else 1 - EVOLUTION.motif_chance
+    melodies = list(melodies)
+    for take, model in enumerate(models):
+        echoed = (
+            echo(frame_of(words, arrangement, line), model, model_line, rng)
+            if rng.random() < chance
+            else None
+        )
+        if not echoed or not _keeps_variety(melodies, take, echoed):
+            continue
+        before, after = (singability(words, melody, arrangement, line) for melody in (melodies[take], echoed))
+        if after <= before + EVOLUTION.motif_allowance:
+            melodies[take] = echoed
+    return melodies
+
+
+def _keeps_variety(melodies: Sequence[Melody], take: int, replacement: Melody) -> bool:
+    others = [*melodies[:take], *melodies[take + 1 :]]
+    contours = contours_of([replacement, *others])
+    return (
+        tune_of(replacement) not in map(tune_of, others)
+        and not are_alike(contours[1:], contours[0]).any()
+        and len(set(map(rhythm_of, [replacement, *others]))) >= rhythms_wanted(len(melodies))
+    )

@@ -1,0 +1,65 @@
+"""What the words ask of a melody: stress, and time to be understood."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from enum import IntEnum
+
+from vocalflows_data.pronunciation.word import Word
+from vocalflows_ga.music.styles import Style
+
+
+@dataclass(frozen=True)
+class Diction:
+    """The least time, in seconds, that each sound and silence needs."""
+
+    consonant: float = 0.065
+    vowel: float = 0.09
+    stressed_vowel: float = 0.13
+    before_first_vowel: float = 0.25
+    breath: float = 0.35
+    after_last_note: float = 0.1
+
+
+DICTION = Diction()
+
+_FUNCTION_WORDS = """
+    a an the and or but nor so if as than that of to in on at by for from with
+    am is are was were be been has have had do does did can could shall should will would
+    i me my you your he him his she her it its we us our they them their
+    i'm i'll i'd i've you're you'll you'd you've he's she's it's we're we'll we've they're they'll
+"""
+FUNCTION_WORDS = frozenset(_FUNCTION_WORDS.split())
+
+
+class Stress(IntEnum):
+    WEAK = 0
+    EITHER = 1
+    STRONG = 2
+
+
+@dataclass(frozen=True)
+class Syllable:
+    """`consonants` counts all from this vowel to the next, or to the end of the line."""
+
+    stress: Stress
+    consonants: int
+    ends_word: bool
+
+    def least_seconds(self, style: Style) -> float:
+        vowel = DICTION.vowel if self.stress == Stress.WEAK else DICTION.stressed_vowel
+        return style.articulation * (vowel + self.consonants * DICTION.consonant)
+
+
+def syllables_of(words: Sequence[Word]) -> tuple[Syllable, ...]:
+    phones = [(word, phone) for word in words for phone in word.phones]
+    vowels = [index for index, (_, phone) in enumerate(phones) if phone.stress is not None]
+    syllables = []
+    for index, following in zip(vowels, [*vowels[1:], len(phones)], strict=True):
+        word, vowel = phones[index]
+        if word.text in FUNCTION_WORDS:
+            # The "you" of "I love you" may carry the line's last beat.
+            stress = Stress.EITHER if index == vowels[-1] else Stress.WEAK
+        else:
+            stress = {1: Stress.STRONG, 2: Stress.EITHER}.get(vowel.stress or 0, Stress.WEAK)
+        syllables.append(Syllable(stress, following - index - 1, vowel.syllable == len(word.syllables) - 1))
+    return tuple(syllables)
