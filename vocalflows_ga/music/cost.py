@@ -33,7 +33,7 @@ class Weights:
     drawn_out: float = 4.0
     rest: float = 0.6
     # By semitones, from none to an octave or more; the style prices repeats and adds to the rest.
-    interval: tuple[float, ...] = (0, 0.05, 0, 0.3, 0.35, 0.6, 2.0, 0.9, 1.5, 1.5, 2.5, 3.0, 3.0)
+    interval: tuple[float, ...] = (0, 0.05, 0, 0.15, 0.2, 0.35, 2.0, 0.6, 1.5, 1.5, 2.5, 3.0, 3.0)
     leap_semitones: int = 5
     unresolved_leap: float = 0.7
     # In multiples of the style's cost of one repeat.
@@ -135,6 +135,7 @@ def harmony_cost(notes: Sequence[Note], arrangement: Arrangement, line: int) -> 
         row[list(tones)] = 0
     closes_verse = 0 < line == len(arrangement.line_bars) - 1
     off_tonic = WEIGHTS.verse_ending_off_tonic if closes_verse else WEIGHTS.ending_off_tonic
-    if triad[0] in tones:
-        costs[-1] += off_tonic * (np.arange(12) != triad[0])
+    # Over a last chord without the tonic, its root is the nearest thing to home.
+    home = triad[0] if triad[0] in tones else tones[0]
+    costs[-1] += off_tonic * (np.arange(12) != home)
     return costs

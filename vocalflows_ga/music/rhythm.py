@@ -47,7 +47,7 @@ def draw_rhythm(
             shift = onset - guide[index].onset
             rhythm.append(tuple(replace(note, onset=note.onset + shift) for note in guide[index].notes))
         elif rng.random() < melisma and not (guide and guide[index].must_lengthen):
-            rhythm.append(_melisma(frame, index, onset, length, rng))
+            rhythm.append(_melisma(frame, index, onset, length, rng, heat))
         else:
             rhythm.append((Note(onset, length, 0),))
     return tuple(rhythm)
@@ -88,7 +88,9 @@ def _cheapest_path(place_costs: Costs, gap_costs: Costs) -> list[int] | None:
     return path
 
 
-def _melisma(frame: Frame, index: int, onset: int, length: int, rng: np.random.Generator) -> tuple[Note, ...]:
+def _melisma(
+    frame: Frame, index: int, onset: int, length: int, rng: np.random.Generator, heat: float
+) -> tuple[Note, ...]:
     """Splits a stressed or final syllable, as far as each note keeps some vowel before the consonants."""
     syllable, seconds = frame.syllables[index], frame.arrangement.seconds
     end = onset + length
@@ -104,6 +106,8 @@ def _melisma(frame: Frame, index: int, onset: int, length: int, rng: np.random.G
                 if seconds(tick - cuts[-1]) >= SETTINGS.shortest_melisma_seconds
                 and seconds(end - tick) >= last_note
             ]
+            if open_ticks and heat * rng.random() > 1:
+                open_ticks = [int(rng.choice(open_ticks))]
             # The earliest cut leaves the long note for last, where the phrase comes to rest.
             cuts += ([tick for tick in open_ticks if tick % EIGHTH == 0] or open_ticks)[:1]
     return tuple(Note(start, stop - start, 0) for start, stop in pairwise([*cuts, end]))

@@ -35,7 +35,7 @@ def _pitch_cost(melody: Melody, arrangement: Arrangement, line: int) -> float:
     style, notes = arrangement.style, notes_of(melody)
     pitches = np.array([note.midi for note in notes])
     intervals = np.diff(pitches)
-    span = min(style.span, len(intervals), arrangement.high - arrangement.low)
+    span = min(style.span, 1.5 * len(intervals), arrangement.high - arrangement.low)
     return float(
         cost.interval_cost(intervals, style).sum()
         + cost.turn_cost(intervals[:-1], intervals[1:], style).sum()

@@ -14,6 +14,7 @@ from vocalflows_ga.music.keys import Key, best_key, parse_key
 from vocalflows_ga.music.notes import SIXTEENTH, TICKS_PER_QUARTER, Note
 
 DRUM_CHANNEL = 9
+LOWEST_PITCH = 21  # below the piano's keys, notes are switches for sampled instruments
 DEFAULT_TEMPO = 500_000  # microseconds a quarter, by the MIDI standard
 LEAD_NAMES = re.compile(r"melod|vocal|voice|vox|lead|sing|tune", re.IGNORECASE)
 BACKING_NAMES = re.compile(r"bass|chord|pad|drum|perc|back|harmon|accomp", re.IGNORECASE)
@@ -56,12 +57,12 @@ _Timed = list[tuple[float, mido.Message]]
 
 
 def read_tune(path: Path) -> Tune:
-    tracks = _read_tracks(path)
+    tracks = _with_full_first_bar(_read_tracks(path))
     parts = [(_track_name(track), part) for track in tracks for part in _parts(track)]
     if not parts:
         raise VocalFlowsError(f"The MIDI file {path} has no notes to sing, drums aside.")
     most_notes = max(len(_top_line(part)) for _, part in parts)
-    _, part = max(parts, key=lambda named: _likeness_to_melody(*named, most_notes))
+    _, part = max(parts, key=lambda named: _likeness_to_melody(named[0], named[1], most_notes))
     played = _top_line(part)
     notes = _quantise(played)
 
@@ -73,7 +74,7 @@ def read_tune(path: Path) -> Tune:
     signatures = [parse_key(message.key) for message in _in_force(events, "key_signature", played)]
     return Tune(
         notes=notes,
-        bpm=round(mido.tempo2bpm(max(tempos[0], 1)), 3),
+        bpm=round(mido.tempo2bpm(max(tempos[0], 1)), 2),
         meter=meters[0],
         key=_key_of(notes, signatures[0] if signatures else None),
         changes_time=len(set(tempos)) > 1 or len(set(meters)) > 1,
@@ -99,6 +100,22 @@ def _read_tracks(path: Path) -> list[_Timed]:
     return tracks
 
 
+def _with_full_first_bar(tracks: list[_Timed]) -> list[_Timed]:
+    """Notation programs save a pickup as one bar of a shorter meter; it becomes the end of a whole bar."""
+    meters = {now: message for track in tracks for now, message in track if message.type == "time_signature"}
+    if 0 not in meters:
+        return tracks
+    bars = {now: 4 * TICKS_PER_QUARTER * m.numerator / m.denominator for now, m in meters.items()}
+    pickup = bars[0]
+    delay = bars.get(pickup, 0) - pickup
+    if delay <= 0:
+        return tracks
+    delayed = [
+        [(now + delay, m) for now, m in track if now or m.type != "time_signature"] for track in tracks
+    ]
+    return [[(0, meters[pickup])], *delayed]
+
+
 def _track_name(track: _Timed) -> str:
     return next((message.name for _, message in track if message.type == "track_name"), "")
 
@@ -109,6 +126,8 @@ def _parts(track: _Timed) -> list[list[_Played]]:
     held: dict[tuple[int, int], list[float]] = defaultdict(list)
     for now, message in track:
         if message.type not in ("note_on", "note_off") or message.channel == DRUM_CHANNEL:
+            continue
+        if message.note < LOWEST_PITCH:
             continue
         starts = held[message.channel, message.note]
         if message.type == "note_on" and message.velocity > 0:

@@ -1,0 +1,156 @@
+"""Singing a tune from a MIDI file."""
+
+import json
+
+import mido
+import numpy as np
+import pytest
+
+from vocalflows_data.errors import VocalFlowsError
+from vocalflows_data.pronunciation import pronounce_line
+from vocalflows_ga.music import Arrangement, MusicOptions, arrange, compose, notes_of, tune_of, vary
+from vocalflows_ga.music.tune import read_tune
+
+PITCHES = [57, 59, 60, 62, 60, 57]
+
+
+def quarters(pitches, start=1, channel=0):
+    """Notes as (start, length, pitch, channel), in quarters."""
+    return [(start + index, 1, midi, channel) for index, midi in enumerate(pitches)]
+
+
+def track(notes=(), meta=()):
+    events = [(round(480 * at), mido.MetaMessage(kind, **fields)) for at, kind, fields in meta]
+    for start, length, midi, channel in notes:
+        for at, velocity in ((start, 80), (start + length, 0)):
+            events.append(
+                (round(480 * at), mido.Message("note_on", note=midi, velocity=velocity, channel=channel))
+            )
+    messages, now = mido.MidiTrack(), 0
+    for tick, message in sorted(events, key=lambda event: event[0]):
+        messages.append(message.copy(time=tick - now))
+        now = tick
+    return messages
+
+
+@pytest.fixture
+def save(tmp_path):
+    def write(*tracks):
+        mido.MidiFile(type=int(len(tracks) > 1), tracks=list(tracks)).save(tmp_path / "tune.mid")
+        return tmp_path / "tune.mid"
+
+    return write
+
+
+def arranged(path, *texts, **options):
+    lines = [pronounce_line(text) for text in texts or ["the river runs away"]]
+    return arrange(lines, MusicOptions(melody=path, **options), 57.0, np.random.default_rng(0))
+
+
+def test_the_file_gives_tempo_meter_and_key_unless_overridden(save):
+    conductor = [
+        (0, "set_tempo", {"tempo": 750_000}),
+        (0, "time_signature", {"numerator": 3, "denominator": 4}),
+        (0, "key_signature", {"key": "Am"}),
+        (4, "set_tempo", {"tempo": 600_000}),
+    ]
+    path = save(track(meta=conductor), track(), track(quarters(PITCHES)))
+    arrangement = arranged(path)
+    assert (arrangement.bpm, str(arrangement.meter), str(arrangement.key)) == (80, "3/4", "A minor")
+    assert arrangement.notices == ("The tune changes tempo or meter; it is sung in 3/4 at 80 bpm.",)
+    assert Arrangement.from_record(json.loads(json.dumps(arrangement.to_record()))) == arrangement
+    arrangement = arranged(path, bpm=90, meter="4/4", key="C")
+    assert (arrangement.bpm, str(arrangement.meter), str(arrangement.key)) == (90, "4/4", "C major")
+
+
+def test_a_pickup_bar_becomes_the_end_of_a_whole_bar(save):
+    meters = [
+        (at, "time_signature", {"numerator": beats, "denominator": 4}) for at, beats in ((0, 1), (1, 3))
+    ]
+    arrangement = arranged(save(track(quarters(PITCHES, start=0), meters)))
+    assert (str(arrangement.meter), arrangement.tune[0][0][0].onset, arrangement.notices) == ("3/4", 48, ())
+
+
+def test_a_default_signature_that_does_not_fit_is_ignored(save):
+    path = save(track(quarters([64, 66, 68, 69, 71, 63, 64]), [(0, "key_signature", {"key": "C"})]))
+    assert str(read_tune(path).key) == "E major"
+
+
+def test_every_take_is_the_tune(save):
+    arrangement, rng = arranged(save(track(quarters(PITCHES)))), np.random.default_rng(0)
+    words = pronounce_line("the river runs away")
+    (melody,), *others = compose([words], arrangement, 3, rng)
+    assert [(note.onset, note.length, note.midi) for note in notes_of(melody)] == [
+        (24 * (index + 1), 24, midi) for index, midi in enumerate(PITCHES)
+    ]
+    assert others == [(melody,)] * 2
+    assert vary(words, melody, arrangement, 0, rng, amount=1) == melody
+
+
+@pytest.mark.parametrize("one_track", [True, False])
+def test_the_melody_is_found_among_drums_bass_and_chords(save, one_track):
+    drums, bass = quarters([60, 62] * 6, 0, channel=9), quarters([33, 35, 36, 38] * 3, 0, channel=1)
+    chords = [(beat, 1, midi, 2) for beat in range(12) for midi in (64, 69, 72)]
+    parts = [drums, bass, chords, quarters(PITCHES)]
+    tracks = [track([note for part in parts for note in part])] if one_track else map(track, parts)
+    assert [note.midi for note in read_tune(save(*tracks)).notes] == PITCHES
+
+
+def test_a_piano_part_gives_its_top_line(save):
+    notes = [(0, 2, 72, 0), (0, 1, 60, 0), (1, 1, 55, 0), (1.98, 1, 62, 0), (2.01, 1, 71, 0)]
+    assert [(note.onset, note.midi) for note in read_tune(save(track(notes))).notes] == [(0, 72), (48, 71)]
+
+
+def test_loose_legato_playing_is_put_on_the_grid(save):
+    played = [(0.96, 0.7, 64, 0), (1.55, 0.6, 62, 0), (1.94, 1.2, 60, 0), (3.07, 0.9, 60, 0)]
+    notes = read_tune(save(track(played))).notes
+    assert [(note.onset, note.length) for note in notes] == [(24, 12), (36, 12), (48, 24), (72, 24)]
+
+
+def test_triplets_stay_triplets(save):
+    notes = read_tune(save(track([(1 + index / 3, 1 / 3, 60 + index, 0) for index in range(4)]))).notes
+    assert [note.onset for note in notes] == [24, 32, 40, 48]
+
+
+def test_surplus_notes_go_to_stressed_and_final_syllables(save):
+    (melody,) = arranged(save(track(quarters([*PITCHES, 59, 60, 57])))).tune
+    assert tune_of(melody) == (*PITCHES, 59, 60, 57)
+    assert [len(melody[index]) for index in (0, 2, 4)] == [1, 1, 1]
+
+
+def test_lines_break_at_the_rests(save):
+    path = save(track(quarters([57, 59, 60, 62, 60]) + quarters([60, 59, 57], start=8)))
+    arrangement = arranged(path, "let it rain", "let it go")
+    assert [tune_of(melody) for melody in arrangement.tune] == [(57, 59, 60, 62, 60), (60, 59, 57)]
+    assert arrangement.line_bars == (range(0, 2), range(2, 3))
+
+
+def test_a_line_without_a_rest_is_cut_short_for_breath(save):
+    first, second = arranged(save(track(quarters(PITCHES))), "we can go", "we can stay", bpm=60).tune
+    assert second[0][0].onset - first[-1][-1].end == 12
+
+
+def test_a_tune_on_the_downbeat_gets_a_lead_in_bar(save):
+    arrangement = arranged(save(track(quarters(PITCHES, start=0))), chords="Am F")
+    assert (arrangement.tune[0][0][0].onset, arrangement.bars) == (96, 3)
+    assert [str(arrangement.chord_at(tick)) for tick in (0, 96, 192)] == ["Am", "Am", "F"]
+    assert "lead-in" in arrangement.notices[0]
+
+
+def test_a_tune_far_from_the_voice_is_kept_with_a_notice(save):
+    arrangement = arranged(save(track(quarters([midi + 12 for midi in PITCHES]))))
+    assert arrangement.low == 69 and "above the voice" in arrangement.notices[0]
+
+
+def test_unusable_files_get_one_sentence(save, tmp_path):
+    with pytest.raises(VocalFlowsError, match="too few notes: 5 for the lyric's 6 syllables"):
+        arranged(save(track(quarters(PITCHES[:5]))))
+    with pytest.raises(VocalFlowsError, match="no notes"):
+        arranged(save(track(quarters(PITCHES, channel=9))))
+    with pytest.raises(VocalFlowsError, match="does not exist"):
+        arranged(tmp_path / "absent.mid")
+    path = save(track(quarters(PITCHES)))
+    for content in (b"", b"la la la la la", path.read_bytes()[:30]):
+        path.write_bytes(content)
+        with pytest.raises(VocalFlowsError, match="cannot be read"):
+            arranged(path)
