@@ -14,6 +14,7 @@ from vocalflows_data.songs.records import UNKNOWN_LICENSE, Credits, Problem, Son
 from vocalflows_data.songs.table import read_table
 
 TABLE_NAME = "songs.csv"
+BUILD_MANIFEST = "build.json"  # a build may lie inside its own songs folder, and holds no songs
 
 
 def find_songs(folder: Path) -> tuple[list[Song], list[Problem]]:
@@ -54,7 +55,7 @@ def _directories(folder: Path, unusable: list[Unpaired]) -> Iterator[list[Path]]
             path = Path(directory, name)
             target = path.resolve()
             leads_back = path.is_symlink() and (target.is_relative_to(root) or root.is_relative_to(target))
-            if target not in seen and not leads_back:
+            if target not in seen and not leads_back and not any(path.glob(BUILD_MANIFEST)):
                 seen.add(target)
                 subdirectories.append(name)
         paths = [Path(directory, name) for name in sorted(names) if not name.startswith(".")]

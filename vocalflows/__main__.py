@@ -1,0 +1,5 @@
+import sys
+
+from vocalflows.cli import main
+
+sys.exit(main())

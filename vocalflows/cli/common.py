@@ -1,0 +1,33 @@
+"""Options and output that several commands share."""
+
+import argparse
+import sys
+from collections.abc import Callable
+from typing import Any
+
+Commands = Any  # what `add_subparsers` returns has no public type
+
+
+def add_command(
+    commands: Commands, name: str, summary: str, run: Callable[[argparse.Namespace], int]
+) -> argparse.ArgumentParser:
+    parser: argparse.ArgumentParser = commands.add_parser(name, help=summary, description=summary)
+    parser.set_defaults(run=run)
+    return parser
+
+
+def add_device(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--device", help="cpu, cuda, cuda:1 ... (default: a GPU where there is one)")
+
+
+def add_force(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--force", action="store_true", help="write into a folder that is not empty")
+
+
+def given(options: argparse.Namespace, *names: str) -> dict[str, Any]:
+    """The named options that the user set. The library's own defaults stand for the rest."""
+    return {name: value for name in names if (value := getattr(options, name)) is not None}
+
+
+def notify(message: str) -> None:
+    print(message, file=sys.stderr)

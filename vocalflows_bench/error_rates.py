@@ -1,0 +1,54 @@
+"""Word and character errors by jiwer, on normalised text. The reference always comes first."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import jiwer
+
+from vocalflows_bench.normalizer import normalize
+
+
+@dataclass(frozen=True)
+class Errors:
+    """`length` counts the reference's words or characters."""
+
+    substitutions: int = 0
+    deletions: int = 0
+    insertions: int = 0
+    length: int = 0
+
+    @property
+    def total(self) -> int:
+        return self.substitutions + self.deletions + self.insertions
+
+    @property
+    def rate(self) -> float:
+        return self.total / max(1, self.length)
+
+
+def pooled(errors: Iterable[Errors]) -> Errors:
+    rows = [(e.substitutions, e.deletions, e.insertions, e.length) for e in errors]
+    return Errors(*map(sum, zip(*rows, strict=True)))
+
+
+def _counted(output: jiwer.WordOutput | jiwer.CharacterOutput) -> Errors:
+    length = output.hits + output.substitutions + output.deletions
+    return Errors(output.substitutions, output.deletions, output.insertions, length)
+
+
+def word_errors(reference: str, heard: str) -> Errors:
+    return _counted(jiwer.process_words(normalize(reference), normalize(heard)))
+
+
+def character_errors(reference: str, heard: str) -> Errors:
+    return _counted(jiwer.process_characters(normalize(reference), normalize(heard)))
+
+
+def words_heard(reference: str, heard: str) -> list[tuple[str, bool]]:
+    """Each normalised word of the reference, and whether it was heard right."""
+    output = jiwer.process_words(normalize(reference), normalize(heard))
+    return [
+        (word, chunk.type == "equal")
+        for chunk in output.alignments[0]
+        for word in output.references[0][chunk.ref_start_idx : chunk.ref_end_idx]
+    ]

@@ -1,0 +1,72 @@
+"""A CTC model as a recognizer, which can also say how likely a given text is."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+
+import numpy as np
+from numpy.typing import NDArray
+
+from vocalflows_data.alignment.viterbi import Chain, best_path
+from vocalflows_data.audio import Samples
+from vocalflows_data.ctc import Alphabet, CtcModel, LogProbs
+
+# For a symbol that cannot be placed at all, as when there are more symbols than frames.
+_WORST_SYMBOL_NATS = 20.0
+
+
+@dataclass(frozen=True)
+class CtcRecognizer:
+    model: CtcModel
+
+    @property
+    def name(self) -> str:
+        return self.model.name
+
+    def transcribe(self, clips: Sequence[Samples]) -> list[str]:
+        return [self.model.alphabet.decode(log_probs) for log_probs in self.model.log_probs(clips)]
+
+
+def _topology(symbols: Sequence[int], blank: int) -> tuple[NDArray[np.intp], NDArray[np.bool_]]:
+    """The symbol of each CTC state, and whether it may be reached from two states back."""
+    states = np.full(2 * len(symbols) + 1, blank)
+    states[1::2] = symbols
+    return states, np.append([False, False], states[2:] != states[:-2])[: len(states)]
+
+
+def ctc_cost(log_probs: LogProbs, symbols: Sequence[int], blank: int) -> float:
+    """The negative log likelihood of `symbols`, summed over all their alignments."""
+    states, may_leap = _topology(symbols, blank)
+    forward = np.zeros(len(states))
+    forward[0] = 1
+    cost = 0.0
+    for probs in np.exp(log_probs[:, states].astype(np.float64)):
+        moved = forward.copy()
+        moved[1:] += forward[:-1]
+        moved[2:] += forward[:-2] * may_leap[2:]
+        forward = moved * probs
+        total = forward.sum() + 1e-300
+        forward /= total
+        cost -= np.log(total)
+    return float(min(cost - np.log(forward[-2:].sum() + 1e-300), _WORST_SYMBOL_NATS * max(1, len(symbols))))
+
+
+def word_costs(log_probs: LogProbs, words: Sequence[str], alphabet: Alphabet) -> tuple[float, ...]:
+    """The CTC cost of a line, shared out over its words at the spaces of its best alignment."""
+    spellings = [alphabet.encode(word) for word in words]
+    space = alphabet.encode(" ")
+    states, may_leap = _topology([s for spelling in spellings for s in (*spelling, *space)], alphabet.blank)
+    # Models close a line with a space, unless the clip ends first.
+    closed = np.vstack([log_probs, np.zeros_like(log_probs[:2])])
+    chain = Chain(np.where(may_leap, 0, np.inf), np.array([0, len(states) - 1]), np.array([0, 1e9]))
+    table = closed[:, states]
+    path = best_path(chain, table.__getitem__, len(table))
+    firsts = 2 * np.cumsum([len(spelling) + len(space) for spelling in spellings[:-1]], dtype=int) + 1
+    cuts = [0, *np.searchsorted(path, firsts).tolist(), len(log_probs)]
+    costs = []
+    for index, (spelling, (start, end)) in enumerate(zip(spellings, pairwise(cuts), strict=True)):
+        cost = ctc_cost(log_probs[start:end], spelling + space, alphabet.blank)
+        if index == len(words) - 1:
+            cost = -float(np.logaddexp(-cost, -ctc_cost(log_probs[start:end], spelling, alphabet.blank)))
+        costs.append(max(0.0, cost))
+    return tuple(costs)

@@ -1,0 +1,119 @@
+"""From vocals and lyrics to an `Alignment`."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from statistics import fmean
+
+import numpy as np
+from numpy.typing import NDArray
+
+from vocalflows_data.activity import SILENT_DB, singing_level
+from vocalflows_data.alignment import acoustics
+from vocalflows_data.alignment.phonemes import PhonemeSettings, PhonemeSpan, align_phonemes
+from vocalflows_data.alignment.posteriors import song_posteriors
+from vocalflows_data.alignment.records import FOREIGN, UNSUNG, UNSURE, Alignment, SungLine, SungPhoneme, SungWord
+from vocalflows_data.alignment.words import LineToAlign, WordSettings, WordSpan, align_words, letter_frames
+from vocalflows_data.audio import SPEECH_RATE, Samples, Seconds, frame_levels
+from vocalflows_data.ctc import CtcModel
+from vocalflows_data.errors import VocalFlowsError
+from vocalflows_data.lyrics import Line, Lyrics
+from vocalflows_data.pronunciation import Word, pronounce
+from vocalflows_data.pronunciation.respelling import unstretched
+
+
+@dataclass(frozen=True)
+class AlignmentSettings:
+    words: WordSettings = WordSettings()
+    phonemes: PhonemeSettings = PhonemeSettings()
+    noise_db: float = 50.0  # below the singing
+    most_words_a_second: float = 10.0  # the fastest rap has about 7
+    unsure_line: float = 0.15  # a line of lower confidence is flagged
+    unheard_song: float = 0.2  # a song whose best quarter of words is below this is refused
+    unwritten_letters: int = 25  # frames of letters between lines that make a stretch worth flagging
+
+
+def _words_of(line: Line) -> list[Word]:
+    return [pronounce(spoken) for token in line.tokens for spoken in token.spoken]
+
+
+def _sung_line(
+    line: Line, heard: Sequence[WordSpan], spans: Iterator[PhonemeSpan], settings: AlignmentSettings
+) -> SungLine:
+    """Takes the line's own phonemes off the front of `spans`."""
+    words = []
+    confidences = (span.confidence for span in heard)
+    for token in line.tokens:
+        phonemes = []
+        parts = [(pronounce(spoken), next(confidences)) for spoken in token.spoken]
+        for word, confidence in parts:
+            for place, (phone, span) in enumerate(zip(word.phones, spans, strict=False)):
+                times = round(span.start, 3), round(span.end, 3)
+                both = round(float(np.sqrt(confidence * span.fit)), 3)
+                phonemes.append(SungPhoneme(phone.phoneme, phone.stress, word.text, place, *times, both))
+        confidence = round(fmean(confidence for _, confidence in parts), 3)
+        words.append(SungWord(token.text, phonemes[0].start, phonemes[-1].end, confidence, tuple(phonemes)))
+    confidence = round(fmean(word.confidence for word in words), 3)
+    flag = UNSURE if confidence < settings.unsure_line else None
+    return SungLine(line.text, words[0].start, words[-1].end, confidence, flag, tuple(words))
+
+
+def _unsung_line(line: Line, at: Seconds) -> SungLine:
+    words = tuple(SungWord(token.text, at, at, 0.0, ()) for token in line.tokens)
+    return SungLine(line.text, at, at, 0.0, FOREIGN if line.foreign else UNSUNG, words)
+
+
+def _unwritten(
+    lines: Sequence[SungLine], letter_times: NDArray[np.float64], least: int
+) -> tuple[tuple[Seconds, Seconds], ...]:
+    edges = [0.0, *(time for line in lines if line.end > line.start for time in (line.start, line.end)), np.inf]
+    gaps = np.split(letter_times, np.searchsorted(letter_times, edges[1:-1]))[::2]
+    return tuple((round(float(gap[0]), 2), round(float(gap[-1]), 2)) for gap in gaps if len(gap) >= least)
+
+
+def align_song(
+    vocals: Samples, lyrics: Lyrics, model: CtcModel, settings: AlignmentSettings = AlignmentSettings()
+) -> Alignment:
+    """Align `lyrics` to `vocals` at `SPEECH_RATE`. Every line and written word has an entry, in order."""
+    duration = len(vocals) / SPEECH_RATE
+    pronounced = {number: _words_of(line) for number, line in enumerate(lyrics.lines) if line.tokens}
+    word_count = sum(map(len, pronounced.values()))
+    if not word_count:
+        raise VocalFlowsError("The lyrics hold no English words.")
+    if word_count > duration * settings.most_words_a_second:
+        raise VocalFlowsError(f"{word_count} words cannot be sung in {duration:.1f} s of audio.")
+    levels = frame_levels(vocals, round(model.frame_seconds * SPEECH_RATE))
+    if levels.max() < SILENT_DB + 10:
+        raise VocalFlowsError("The audio is silent.")
+    level = singing_level(levels)
+
+    posteriors = song_posteriors(vocals, levels, model)
+    wanted = [
+        LineToAlign(tuple(unstretched(word.text) for word in words), lyrics.lines[n].start, lyrics.lines[n].end)
+        for n, words in pronounced.items()
+    ]
+    found = align_words(wanted, posteriors, levels - level, model.alphabet, model.frame_seconds, settings.words)
+    heard = {number: spans for number, spans in zip(pronounced, found, strict=True) if spans}
+    word_spans = [span for spans in heard.values() for span in spans]
+    confidences = [span.confidence for span in word_spans] + [0.0] * (word_count - len(word_spans))
+    spans = []
+    if np.percentile(confidences, 75) >= settings.unheard_song:
+        spans = align_phonemes(
+            [pronounced[number] for number in heard],
+            word_spans,
+            acoustics.cepstra(vocals, level - settings.noise_db),
+            frame_levels(vocals, acoustics.HOP) - level,
+            settings.phonemes,
+        )
+    if not spans:
+        raise VocalFlowsError("The lyrics are not heard in the audio: is it an instrumental, or another song?")
+
+    lines: list[SungLine] = []
+    remaining = iter(spans)
+    for number, line in enumerate(lyrics.lines):
+        if number in heard:
+            lines.append(_sung_line(line, heard[number], remaining, settings))
+        else:
+            lines.append(_unsung_line(line, lines[-1].end if lines else round(spans[0].start, 3)))
+    letter_times = np.flatnonzero(letter_frames(posteriors, model.alphabet)) * model.frame_seconds
+    unwritten = _unwritten(lines, letter_times, settings.unwritten_letters)
+    return Alignment(round(duration, 3), lyrics.timed, tuple(lines), unwritten)

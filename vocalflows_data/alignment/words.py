@@ -1,0 +1,165 @@
+"""One Viterbi pass of a song's lyrics over its CTC posteriors.
+
+The states are CTC's own (a letter, a blank, a letter ...) with a *gap* between lines. A gap may
+hold singing that the lyrics leave out, and a line that is never sung may be stepped over.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from enum import IntEnum
+from itertools import pairwise
+
+import numpy as np
+from numpy.typing import NDArray
+
+from vocalflows_data.activity import silence_of
+from vocalflows_data.alignment.viterbi import Chain, best_path
+from vocalflows_data.audio import Samples, Seconds
+from vocalflows_data.ctc import Alphabet, LogProbs
+
+_LETTERS = "abcdefghijklmnopqrstuvwxyz'"
+# Letters that a speech model takes for one another in singing.
+_ALIKE = ("aeiouy", "bp", "dt", "ckgq", "fv", "szcx", "mn", "lrw", "jg", "h")
+_FAR_SECONDS = 4.0  # beyond this a line's stamp is simply wrong, and costs no more
+
+
+@dataclass(frozen=True)
+class WordSettings:
+    """Costs are in nats; those of a state are paid on every frame spent in it."""
+
+    alike_share: float = 0.1
+    any_letter_share: float = 0.03
+    floor: float = 1e-4
+    unwritten_cost: float = 1.5  # a letter heard in a gap
+    pause_cost: float = 0.3  # silence between two words of a line
+    silent_word_cost: float = 0.5  # silence inside a word
+    silent_letter_cost: float = 3.0
+    haste_cost: float = 0.7  # a letter on the very frame after the one before it
+    skip_cost: float = 7.0  # for each letter of a line that is stepped over
+    quiet_db: float = 18.0  # this far below the singing, a frame is half silent
+    off_time_cost: float = 0.5  # for each second outside a timed line's own stretch
+    time_slack: Seconds = 1.0
+    stray_letters: float = 4.0  # this many frames of letters in a gap are no longer the held last word
+
+
+@dataclass(frozen=True)
+class LineToAlign:
+    words: tuple[str, ...]
+    start: Seconds | None = None
+    end: Seconds | None = None
+
+
+@dataclass(frozen=True)
+class WordSpan:
+    """From a word's first letter until something else is heard, in seconds from the song's start."""
+
+    start: Seconds
+    end: Seconds
+    confidence: float
+
+
+class _Rest(IntEnum):
+    """States that emit no letter. Their columns follow the alphabet's in the score table."""
+
+    IN_WORD = 0
+    IN_LINE = 1
+    GAP = 2
+
+
+@dataclass(frozen=True)
+class _States:
+    column: NDArray[np.intp]
+    word: NDArray[np.intp]  # the word that a letter belongs to, counted over the song; else -1
+    line: NDArray[np.intp]  # -1 in gaps
+    chain: Chain
+
+
+def _build_states(lines: Sequence[LineToAlign], alphabet: Alphabet, settings: WordSettings) -> _States:
+    rest = len(alphabet.symbols)
+    states = [(rest + _Rest.GAP, -1, -1)]
+    count = 0
+    for number, line in enumerate(lines):
+        for word in line.words:
+            for letter in alphabet.encode(word.strip("'")):
+                states += [(letter, count, number), (rest + _Rest.IN_WORD, -1, number)]
+            states[-1] = (rest + _Rest.IN_LINE, -1, number)
+            count += 1
+        states[-1] = (rest + _Rest.GAP, -1, -1)
+    column, word_of, line_of = np.array(states, np.intp).T
+    may_leap = np.zeros(len(column), bool)
+    may_leap[2:] = (word_of[2:] >= 0) & (line_of[1:-1] >= 0) & (column[2:] != column[:-2])
+    gaps = np.flatnonzero(line_of < 0)
+    toll = settings.skip_cost * np.cumsum(word_of >= 0)[gaps]
+    return _States(column, word_of, line_of, Chain(np.where(may_leap, settings.haste_cost, np.inf), gaps, toll))
+
+
+def letter_frames(log_probs: LogProbs, alphabet: Alphabet) -> NDArray[np.bool_]:
+    """The frames on which the model is sure that it hears some letter."""
+    return np.asarray(np.exp(log_probs[:, alphabet.encode(_LETTERS)]).sum(axis=1) > 0.8)
+
+
+def _score_table(log_probs: LogProbs, loudness: Samples, alphabet: Alphabet, settings: WordSettings) -> LogProbs:
+    """(frames, symbols + rests): what each kind of state scores on each frame."""
+    probs = np.exp(log_probs)
+    letters = alphabet.encode(_LETTERS)
+    any_letter = probs[:, letters].sum(axis=1, keepdims=True)
+    blurred = probs + settings.any_letter_share * any_letter + settings.floor
+    for group in map(alphabet.encode, _ALIKE):
+        blurred[:, group] += settings.alike_share * probs[:, group].sum(axis=1, keepdims=True)
+    silence = silence_of(loudness, settings.quiet_db)
+    table = np.log(blurred) - settings.silent_letter_cost * silence[:, None]
+
+    def rest(stray_letter: float) -> LogProbs:
+        return np.log(np.maximum(1 - any_letter[:, 0], 0) + stray_letter * any_letter[:, 0])
+
+    inside = rest(settings.any_letter_share)
+    in_word = inside - settings.silent_word_cost * silence
+    in_line = inside - settings.pause_cost * silence
+    gap = rest(np.exp(-settings.unwritten_cost))
+    return np.column_stack([table, in_word, in_line, gap]).astype(np.float32)
+
+
+def align_words(
+    lines: Sequence[LineToAlign],
+    log_probs: LogProbs,
+    loudness: Samples,
+    alphabet: Alphabet,
+    frame_seconds: Seconds,
+    settings: WordSettings = WordSettings(),
+) -> list[list[WordSpan] | None]:
+    """Each line's words, or None for a line that is not sung.
+
+    `loudness` is each frame's level in dB against the song's typical singing.
+    """
+    states = _build_states(lines, alphabet, settings)
+    windows = np.array(
+        [
+            (-np.inf if line.start is None else line.start, np.inf if line.end is None else line.end)
+            for line in lines
+        ]
+    ) + np.array([-settings.time_slack, settings.time_slack])
+    table = _score_table(log_probs, loudness, alphabet, settings)
+
+    def emissions(frame: int) -> NDArray[np.floating]:
+        now = frame * frame_seconds
+        off_time = np.clip(np.maximum(windows[:, 0] - now, now - windows[:, 1]), 0, _FAR_SECONDS)
+        return table[frame, states.column] - settings.off_time_cost * np.append(off_time, 0)[states.line]
+
+    path = best_path(states.chain, emissions, len(table))
+    frames = np.flatnonzero(states.word[path] >= 0)
+    by_word = np.split(frames, np.flatnonzero(np.diff(states.word[path[frames]])) + 1) if len(frames) else []
+    letters_heard = np.cumsum(letter_frames(log_probs, alphabet))
+    spans: dict[int, WordSpan] = {}
+    for own, following in pairwise([*by_word, np.array([len(path)])]):
+        heard = np.exp(log_probs[own, states.column[path[own]]])
+        letter_peaks = np.maximum.reduceat(heard, np.flatnonzero(np.diff(path[own], prepend=-1)))
+        end = int(following[0])
+        if states.line[path[end - 1]] < 0:
+            end = min(end, int(np.searchsorted(letters_heard, letters_heard[own[-1]] + settings.stray_letters)))
+        span = WordSpan(own[0] * frame_seconds, end * frame_seconds, float(letter_peaks.mean()))
+        spans[int(states.word[path[own[0]]])] = span
+    firsts = np.cumsum([0, *(len(line.words) for line in lines)]).tolist()
+    return [
+        [spans[word] for word in range(first, last)] if first in spans else None
+        for first, last in pairwise(firsts)
+    ]

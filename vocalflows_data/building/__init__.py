@@ -1,0 +1,5 @@
+"""A songs folder to a build: both datasets, the bank and a report."""
+
+from vocalflows_data.building.pipeline import BuildResult, BuildSettings, build
+
+__all__ = ["BuildResult", "BuildSettings", "build"]

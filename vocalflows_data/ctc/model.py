@@ -1,0 +1,80 @@
+"""A character CTC model: clips in, log posteriors out."""
+
+import json
+import math
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import groupby
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from vocalflows_data.audio import SPEECH_RATE, Samples, Seconds
+from vocalflows_data.errors import SetupError
+from vocalflows_data.hardware import choose_device
+from vocalflows_data.hub import model_config, model_folder
+
+DEFAULT_CTC_MODEL = "facebook/wav2vec2-base-960h"
+LogProbs = NDArray[np.float32]  # (frames, symbols)
+_SHORTEST_CLIP = SPEECH_RATE // 10
+
+
+@dataclass(frozen=True)
+class Alphabet:
+    """A model's symbols by index: lower-case letters, " " between words, and "" for all else."""
+
+    symbols: tuple[str, ...]
+    blank: int
+
+    @classmethod
+    def from_vocabulary(cls, vocabulary: Mapping[str, int], blank: int, size: int) -> "Alphabet":
+        letters = {index: text.lower().replace("|", " ") for text, index in vocabulary.items()}
+        return cls(tuple(text if len(text := letters.get(i, "")) == 1 else "" for i in range(size)), blank)
+
+    @cached_property
+    def _indices(self) -> dict[str, int]:
+        return {symbol: index for index, symbol in enumerate(self.symbols) if symbol}
+
+    def encode(self, text: str) -> list[int]:
+        """Characters that the model lacks are left out."""
+        return [self._indices[character] for character in text if character in self._indices]
+
+    def decode(self, log_probs: LogProbs) -> str:
+        """The likeliest symbol of each frame, with repeats and blanks collapsed."""
+        return " ".join("".join(self.symbols[i] for i, _ in groupby(log_probs.argmax(axis=1))).split())
+
+
+@dataclass(frozen=True)
+class CtcModel:
+    name: str
+    precision: str
+    alphabet: Alphabet
+    frame_seconds: Seconds
+    forward: Callable[[Sequence[Samples]], list[LogProbs]]
+
+    def log_probs(self, clips: Sequence[Samples]) -> list[LogProbs]:
+        """Posteriors of clips at `SPEECH_RATE`. No clip's result depends on the others."""
+        return self.forward([np.pad(clip, (0, max(0, _SHORTEST_CLIP - len(clip)))) for clip in clips])
+
+
+def is_ctc(config: Mapping[str, Any]) -> bool:
+    return any(name.endswith("ForCTC") for name in config.get("architectures") or ())
+
+
+def load_ctc_model(name: str = DEFAULT_CTC_MODEL, *, device: str | None = None, int8: bool = True) -> CtcModel:
+    """A `transformers` CTC model by Hub id or folder. On the CPU, wav2vec2-base runs in int8."""
+    from vocalflows_data.ctc import runtimes
+
+    folder = model_folder(name)
+    config = model_config(folder)
+    if not is_ctc(config) or "conv_stride" not in config or not (folder / "vocab.json").is_file():
+        raise SetupError(f"{name} is not a CTC model over characters, such as {DEFAULT_CTC_MODEL}.")
+    vocabulary = json.loads((folder / "vocab.json").read_bytes())
+    alphabet = Alphabet.from_vocabulary(vocabulary, config["pad_token_id"], config["vocab_size"])
+    frame_seconds = math.prod(config["conv_stride"]) / SPEECH_RATE
+    device = choose_device(device)
+    if int8 and device == "cpu" and runtimes.has_int8_graph(folder):
+        return CtcModel(name, "int8", alphabet, frame_seconds, runtimes.int8_forward(folder))
+    return CtcModel(name, "float32", alphabet, frame_seconds, runtimes.torch_forward(folder, device))

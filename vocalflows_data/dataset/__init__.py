@@ -1,0 +1,1 @@
+"""The songs dataset (configs `songs`, `lines`, `words`) and the phonemes dataset."""

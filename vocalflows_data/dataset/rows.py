@@ -1,0 +1,99 @@
+"""One song's rows in each config."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from vocalflows_data.alignment import Alignment, SungLine, SungPhoneme, SungWord
+from vocalflows_data.audio import VOICE_RATE, Samples, Seconds, cut, encode_audio
+from vocalflows_data.bank import Segments
+from vocalflows_data.dataset.schema import Row
+from vocalflows_data.pitch import hertz
+from vocalflows_data.pronunciation import PHONEMES
+
+if TYPE_CHECKING:
+    from vocalflows_data.building.store import BuiltSong
+
+
+def audio_cell(name: str, content: bytes | None) -> Row | None:
+    return None if content is None else {"bytes": content, "path": name}
+
+
+def _clip(row_id: str, vocals: Samples, start: Seconds, end: Seconds) -> Row | None:
+    return audio_cell(f"{row_id}.flac", encode_audio(cut(vocals, VOICE_RATE, start, end), VOICE_RATE))
+
+
+def _scored(sung: SungLine | SungWord | SungPhoneme) -> Row:
+    return {"start": sung.start, "end": sung.end, "confidence": sung.confidence}
+
+
+def song_row(song: "BuiltSong", alignment: Alignment, mix: bytes, vocals: bytes, rest: bytes | None) -> Row:
+    return {
+        "id": song.id,
+        "artist": song.artist,
+        "title": song.title,
+        "license": song.license,
+        "source": song.source,
+        "language": song.language,
+        "duration": alignment.duration,
+        "separator": song.separator,
+        "guided": alignment.guided,
+        "lyrics": "\n".join(line.text for line in alignment.lines),
+        "lines": [{"text": line.text, **_scored(line), "flag": line.flag} for line in alignment.lines],
+        "words": [{"text": word.text, **_scored(word)} for word in alignment.words()],
+        "phonemes": [
+            {"phoneme": sung.phoneme, "stress": sung.stress, "word_index": index, **_scored(sung)}
+            for index, word in enumerate(alignment.words())
+            for sung in word.phonemes
+        ],
+        "unwritten": [{"start": start, "end": end} for start, end in alignment.unwritten],
+        "vocals": audio_cell(f"{song.id}.vocals.flac", vocals),
+        "mix": audio_cell(f"{song.id}.{song.mix_format}", mix),
+        "accompaniment": audio_cell(f"{song.id}.accompaniment.flac", rest),
+    }
+
+
+def clip_rows(config: str, song: "BuiltSong", alignment: Alignment, vocals: Samples) -> list[Row]:
+    """The `lines` or the `words` of a song, without those of flagged lines."""
+    parts: list[tuple[SungLine | SungWord, str | None]] = [
+        (sung, line.flag) for line in alignment.lines for sung in ([line] if config == "lines" else line.words)
+    ]
+    return [
+        {
+            "id": (row_id := f"{song.id}-{config[0]}{index:04d}"),
+            "song_id": song.id,
+            "artist": song.artist,
+            "license": song.license,
+            "text": sung.text,
+            **_scored(sung),
+            "audio": _clip(row_id, vocals, sung.start, sung.end),
+        }
+        for index, (sung, flag) in enumerate(parts)
+        if not flag
+    ]
+
+
+def phoneme_rows(song_id: str, license: str, segments: Segments, words: Sequence[str], vocals: Samples) -> list[Row]:
+    rows = []
+    for segment in segments:
+        row_id = f"{song_id}-p{segment['number']:05d}"
+        start, end = round(float(segment["start"]), 3), round(float(segment["end"]), 3)
+        rows.append(
+            {
+                "id": row_id,
+                "phoneme": PHONEMES[segment["phoneme"]],
+                "stress": None if segment["stress"] < 0 else int(segment["stress"]),
+                "song_id": song_id,
+                "license": license,
+                "word": words[segment["word"]],
+                "word_index": int(segment["word_number"]),
+                "position_in_word": int(segment["place"]),
+                "position_in_song": int(segment["number"]),
+                "start": start,
+                "end": end,
+                "confidence": round(float(segment["confidence"]), 3),
+                "pitch": round(float(hertz(segment["pitch"])), 1) if segment["pitch"] else None,
+                "loudness": round(float(segment["loudness"]), 1),
+                "audio": _clip(row_id, vocals, start, end),
+            }
+        )
+    return rows

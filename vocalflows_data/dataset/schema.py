@@ -1,0 +1,84 @@
+"""The one dataset schema. Times are seconds from the song's start."""
+
+from collections.abc import Mapping, Sequence
+from functools import cache
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+DATASET_VERSION = 1
+# Each dataset's folder in a build, and its configs, the default first.
+DATASETS = {"songs": ("songs", "lines", "words"), "phonemes": ("phonemes",)}
+CONFIGS = tuple(config for configs in DATASETS.values() for config in configs)
+SPLITS = ("train", "test")
+Row = dict[str, Any]
+
+_ROWS_A_GROUP = 200  # small enough to stream
+
+
+@cache
+def features(config: str) -> Any:
+    """The config's `datasets.Features`."""
+    from datasets import Audio, Features, List, Value
+
+    text, number, whole, flag = Value("string"), Value("float64"), Value("int32"), Value("bool")
+    span = {"start": number, "end": number}
+    scored = span | {"confidence": number}
+    clip = {"id": text, "song_id": text, "artist": text, "license": text, "text": text, **scored, "audio": Audio()}
+    columns: Mapping[str, dict[str, Any]] = {
+        "songs": {
+            "id": text,
+            "artist": text,
+            "title": text,
+            "license": text,
+            "source": text,
+            "language": text,
+            "duration": number,
+            "separator": text,
+            "guided": flag,
+            "lyrics": text,
+            "lines": List({"text": text, **scored, "flag": text}),
+            "words": List({"text": text, **scored}),
+            "phonemes": List({"phoneme": text, "stress": whole, "word_index": whole, **scored}),
+            "unwritten": List(span),
+            "vocals": Audio(),
+            "mix": Audio(),
+            "accompaniment": Audio(),
+        },
+        "lines": clip,
+        "words": clip,
+        "phonemes": {
+            "id": text,
+            "phoneme": text,
+            "stress": whole,
+            "song_id": text,
+            "license": text,
+            "word": text,
+            "word_index": whole,
+            "position_in_word": whole,
+            "position_in_song": whole,
+            **scored,
+            "pitch": number,
+            "loudness": number,
+            "audio": Audio(),
+        },
+    }
+    return Features(columns[config])
+
+
+def audio_columns(config: str) -> list[str]:
+    return [name for name, kind in features(config).items() if type(kind).__name__ == "Audio"]
+
+
+def to_table(config: str, rows: Sequence[Row]) -> pa.Table:
+    """Audio is given as `{"bytes", "path"}`, or None where there is none."""
+    schema = features(config).arrow_schema
+    versioned = schema.with_metadata(schema.metadata | {b"vocalflows_format_version": str(DATASET_VERSION)})
+    return pa.Table.from_pylist(rows, schema=versioned)
+
+
+def parquet_bytes(table: pa.Table) -> bytes:
+    sink = pa.BufferOutputStream()
+    pq.write_table(table, sink, row_group_size=_ROWS_A_GROUP)
+    return bytes(sink.getvalue())

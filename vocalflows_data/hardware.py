@@ -1,0 +1,38 @@
+"""The cores and the accelerator that models run on."""
+
+import os
+import shutil
+from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
+from typing import TypeVar
+
+from vocalflows_data.errors import SetupError
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+
+def usable_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def parallel_map(function: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
+    """`map` on a thread a core, for work that releases the interpreter's lock."""
+    with ThreadPoolExecutor(usable_cores()) as pool:
+        return list(pool.map(function, items))
+
+
+def choose_device(device: str | None) -> str:
+    """The torch device to use: the one asked for, else a CUDA GPU where there is one, else the CPU."""
+    # Importing torch takes seconds, which a machine without NVIDIA's driver need not spend.
+    if device == "cpu" or (device is None and not shutil.which("nvidia-smi")):
+        return "cpu"
+    import torch
+
+    if device is None:
+        return "cuda" if torch.cuda.is_available() else "cpu"
+    try:
+        torch.empty(1, device=device)
+    except (RuntimeError, AssertionError, ImportError) as error:
+        raise SetupError(f"The device {device!r} is not available here; try --device cpu.") from error
+    return device

@@ -1,0 +1,83 @@
+"""A segment's sound with the song around it, read once for a suggestion."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.ndimage import uniform_filter1d
+
+from vocalflows_data.audio import VOICE_RATE, Samples, Seconds
+from vocalflows_data.bank import Bank
+from vocalflows_data.pitch import PITCH_FRAME_SECONDS, hertz
+
+MARGIN_SECONDS = 0.06
+MARGIN = round(MARGIN_SECONDS * VOICE_RATE)
+VOWEL_DB = -20.0  # the level that every syllable is brought to
+Positions = NDArray[np.float64]  # in samples, with fractions
+
+
+@dataclass(frozen=True, eq=False)
+class Clip:
+    """`samples` hold the segment between two `MARGIN`s. `gain` brings its syllable to `VOWEL_DB`.
+
+    `pitch` is the MIDI pitch at `pitch_positions`, or 0 where there is none.
+    """
+
+    samples: Samples
+    gain: float
+    pitch_positions: Positions
+    pitch: Samples
+
+    @property
+    def length(self) -> int:
+        return len(self.samples) - 2 * MARGIN
+
+    @property
+    def seconds(self) -> Seconds:
+        return self.length / VOICE_RATE
+
+    def is_voiced(self, positions: Positions) -> NDArray[np.bool_]:
+        return np.interp(positions, self.pitch_positions, self.pitch > 0) >= 0.5
+
+    @cached_property
+    def frequency(self) -> Positions:
+        """Cycles a sample, carried across the unpitched parts. Only for a clip that has some pitch."""
+        pitched = self.pitch > 0
+        cycles = hertz(self.pitch[pitched]) / VOICE_RATE
+        return np.interp(np.arange(len(self.samples)), self.pitch_positions[pitched], cycles)
+
+    @cached_property
+    def pulses(self) -> Positions:
+        """One position in each cycle of the voice, where its energy peaks.
+
+        The tracked pitch is locked to the phase of the fundamental, so that neighbouring cycles match.
+        """
+        phase = 2 * np.pi * np.cumsum(self.frequency)
+        width = round(2 / np.median(self.frequency))
+        drift = uniform_filter1d(uniform_filter1d(self.samples * np.exp(-1j * phase), width), width)
+        phase = np.maximum.accumulate(phase + np.unwrap(np.angle(drift)))
+        energy = np.square(np.diff(self.samples, prepend=0))
+        own = slice(MARGIN, -MARGIN)
+        cycles = (phase - np.angle(np.sum(energy[own] * np.exp(1j * phase[own])))) / (2 * np.pi)
+        return np.interp(np.arange(np.ceil(cycles[0]), cycles[-1]), cycles, np.arange(len(cycles)))
+
+
+class Clips:
+    def __init__(self, bank: Bank) -> None:
+        self._bank = bank
+        self._clips: dict[int, Clip] = {}
+        self._tracks: dict[int, Samples] = {}
+
+    def __getitem__(self, row: int) -> Clip:
+        if row not in self._clips:
+            segment, (start, end) = self._bank.segments[row], self._bank.times(row)
+            if (song := int(segment["song"])) not in self._tracks:
+                self._tracks[song] = np.array(self._bank.pitch_track(row))
+            track = self._tracks[song]
+            first, last = (round(time / PITCH_FRAME_SECONDS) for time in (start - MARGIN_SECONDS, end + MARGIN_SECONDS))
+            frames = np.arange(max(0, first), min(len(track), last + 1))
+            positions = (frames * PITCH_FRAME_SECONDS - start) * VOICE_RATE + MARGIN
+            gain = 10 ** ((VOWEL_DB - float(segment["vowel_loudness"])) / 20)
+            self._clips[row] = Clip(self._bank.audio(row, MARGIN_SECONDS), gain, positions, track[frames])
+        return self._clips[row]

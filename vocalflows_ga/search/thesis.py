@@ -1,0 +1,120 @@
+"""The thesis's baseline (its section 3.2.1) and its genetic algorithm (3.2.2)."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cache
+from statistics import fmean
+from typing import NamedTuple
+
+import numpy as np
+
+from vocalflows_bench.error_rates import character_errors, word_errors
+from vocalflows_data.audio import Seconds
+from vocalflows_data.errors import VocalFlowsError, require_between
+from vocalflows_data.lyrics import spoken_words
+from vocalflows_data.pronunciation import pronounce
+from vocalflows_ga.palette import Palette
+from vocalflows_ga.phrase import Genome, Phrase
+from vocalflows_ga.search.listener import Listener
+
+Individual = tuple[int, ...]
+
+
+@dataclass(frozen=True)
+class ThesisSettings:
+    """`pairings` is for each member of the population. The search stops when both targets are met."""
+
+    population: int = 10
+    pairings: int = 10
+    crossover: float = 0.5
+    mutation: float = 0.1
+    generations: int = 100
+    target_cer: float = 0.2
+    target_wer: float = 0.3
+    word_gap: Seconds = 0.2
+
+    def __post_init__(self) -> None:
+        require_between("population", self.population, 2, 1000)
+        require_between("pairings", self.pairings, 1, 1000)
+        require_between("generations", self.generations, 0, 10_000)
+        require_between("word gap", self.word_gap, 0, 5)
+        for name in ("crossover", "mutation", "target_cer", "target_wer"):
+            require_between(name.replace("_", " "), getattr(self, name), 0, 1)
+
+
+class Fitness(NamedTuple):
+    """Sorts the fittest first: by WER, then CER, then the most phonemes in their places."""
+
+    wer: float
+    cer: float
+    negative_index_score: int
+
+
+def index_score(wanted: Sequence[str], heard: Sequence[str]) -> int:
+    return sum(a == b for a, b in zip(wanted, heard, strict=False))
+
+
+def fitness(phrase: Phrase, heard: str) -> Fitness:
+    try:
+        words = [pronounce(word) for token in heard.split() for word in spoken_words(token)]
+    except VocalFlowsError:  # a recognizer may answer with what nobody can say
+        words = []
+    score = index_score(phrase.phonemes, [phoneme for word in words for phoneme in word.phonemes])
+    return Fitness(word_errors(phrase.text, heard).rate, character_errors(phrase.text, heard).rate, -score)
+
+
+def random_individual(phrase: Phrase, palette: Palette, rng: np.random.Generator) -> Individual:
+    """The baseline: any segment of each phoneme."""
+    return tuple(int(rng.choice(palette.rows(palette.stand_in(phoneme)))) for phoneme in phrase.phonemes)
+
+
+def crossover(first: Individual, second: Individual, point: int) -> tuple[Individual, Individual]:
+    return first[:point] + second[point:], second[:point] + first[point:]
+
+
+def mutate(individual: Individual, phrase: Phrase, palette: Palette, rng: np.random.Generator) -> Individual:
+    """One segment is replaced by another of its phoneme, where the bank has another."""
+    at = int(rng.integers(len(individual)))
+    rows = palette.rows(palette.stand_in(phrase.phonemes[at]))
+    others = rows[rows != individual[at]]
+    return (*individual[:at], int(rng.choice(others if len(others) else rows)), *individual[at + 1 :])
+
+
+def breed(
+    parents: Sequence[Individual], phrase: Phrase, palette: Palette, settings: ThesisSettings, rng: np.random.Generator
+) -> list[Individual]:
+    """Two children a pairing. Parents are paired at random, whatever their fitness."""
+    children: list[Individual] = []
+    for _ in range(settings.pairings * len(parents)):
+        first, second = (parents[index] for index in rng.choice(len(parents), 2, replace=False))
+        if len(first) > 1 and rng.random() < settings.crossover:
+            first, second = crossover(first, second, int(rng.integers(1, len(first))))
+        children += [first, second]
+    return [mutate(child, phrase, palette, rng) if rng.random() < settings.mutation else child for child in children]
+
+
+def thesis_search(
+    phrase: Phrase,
+    palette: Palette,
+    listener: Listener,
+    settings: ThesisSettings,
+    rng: np.random.Generator,
+    progress: Callable[[float], None] = lambda share: None,
+) -> list[Genome]:
+    """The last population, fittest first. Nothing keeps its members apart, so some may be the same."""
+    judge = cache(lambda heard: fitness(phrase, heard))
+
+    def fittest(pool: Sequence[Individual]) -> list[tuple[Fitness, Individual]]:
+        hearings = listener.hear(phrase, [Genome(individual) for individual in pool])
+        scored = [(judge(hearing.text), individual) for hearing, individual in zip(hearings, pool, strict=True)]
+        return sorted(scored, key=lambda pair: pair[0])[: settings.population]
+
+    population = fittest([random_individual(phrase, palette, rng) for _ in range(settings.population)])
+    for generation in range(settings.generations):
+        mean_cer, mean_wer = fmean(f.cer for f, _ in population), fmean(f.wer for f, _ in population)
+        if mean_cer <= settings.target_cer + 1e-9 and mean_wer <= settings.target_wer + 1e-9:
+            break
+        progress(generation / settings.generations)
+        parents = [individual for _, individual in population]
+        population = fittest(parents + breed(parents, phrase, palette, settings, rng))
+    return [Genome(individual) for _, individual in population]
