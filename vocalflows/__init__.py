@@ -9,15 +9,41 @@ if TYPE_CHECKING:
     from vocalflows_data.bank import open_bank
     from vocalflows_data.building import BuildSettings, build
     from vocalflows_data.dataset.loading import load_dataset
+    from vocalflows_data.voice import build_voice
+    from vocalflows_ga.refining import refine
+    from vocalflows_ga.search.evolve import EvolveSettings
+    from vocalflows_ga.search.thesis import ThesisSettings
+    from vocalflows_ga.suggesting import suggest
+    from vocalflows_ga.takes import Suggestion, Take
 
 __version__ = "0.1.0"
-__all__ = ["BuildSettings", "VocalFlowsError", "build", "load_dataset", "open_bank"]
+__all__ = [
+    "BuildSettings",
+    "EvolveSettings",
+    "Suggestion",
+    "Take",
+    "ThesisSettings",
+    "VocalFlowsError",
+    "build",
+    "build_voice",
+    "load_dataset",
+    "open_bank",
+    "refine",
+    "suggest",
+]
 
 _HOMES = {
     "open_bank": "vocalflows_data.bank",
     "build": "vocalflows_data.building",
     "BuildSettings": "vocalflows_data.building",
     "load_dataset": "vocalflows_data.dataset.loading",
+    "build_voice": "vocalflows_data.voice",
+    "refine": "vocalflows_ga.refining",
+    "EvolveSettings": "vocalflows_ga.search.evolve",
+    "ThesisSettings": "vocalflows_ga.search.thesis",
+    "suggest": "vocalflows_ga.suggesting",
+    "Suggestion": "vocalflows_ga.takes",
+    "Take": "vocalflows_ga.takes",
 }
 
 

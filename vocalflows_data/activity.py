@@ -34,7 +34,9 @@ def sounding_pieces(
 
     Cuts follow the sound and not the clock, so a lead-in moves every piece by its own length.
     """
-    sounding = maximum_filter1d(levels > singing_level(levels) - below_db, 2 * round(margin / frame_seconds) + 1)
+    sounding = maximum_filter1d(
+        levels > singing_level(levels) - below_db, 2 * round(margin / frame_seconds) + 1
+    )
     quietness = uniform_filter1d(levels, max(1, round(0.2 / frame_seconds)))
     limit = round(longest / frame_seconds)
     pieces = []

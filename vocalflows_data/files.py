@@ -58,7 +58,9 @@ def require_free(folder: Path, *, force: bool) -> None:
     if folder.exists() and not folder.is_dir():
         raise VocalFlowsError(f"{folder} is a file, and a folder is needed.")
     if not force and any(not path.name.startswith(".") for path in folder.glob("*")):
-        raise VocalFlowsError(f"{folder} is not empty: choose another folder, or pass --force to write there.")
+        raise VocalFlowsError(
+            f"{folder} is not empty: choose another folder, or pass --force to write there."
+        )
 
 
 def array_bytes(array: NDArray[Any]) -> bytes:

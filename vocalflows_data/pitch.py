@@ -22,7 +22,9 @@ def _detector() -> Any:
 def track_pitch(samples: Samples) -> Samples:
     """The MIDI pitch of each frame of audio at `SPEECH_RATE`, and 0 where it has none."""
     # The detector takes quiet audio for silence, whatever the level of the rest.
-    result = _detector().detect(samples / (np.abs(samples).max() + 1e-9), SPEECH_RATE, _LOWEST_HZ, _HIGHEST_HZ)
+    result = _detector().detect(
+        samples / (np.abs(samples).max() + 1e-9), SPEECH_RATE, _LOWEST_HZ, _HIGHEST_HZ
+    )
     return np.where(result.confidence >= 0.5, 69 + 12 * np.log2(result.pitch_hz / 440), 0).astype(np.float32)
 
 

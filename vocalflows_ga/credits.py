@@ -14,7 +14,9 @@ def terms_sentence(songs: Sequence[BankSong]) -> str:
     terms = [terms_of(song.license) for song in songs]
     if any(not given.open and not given.commercial for given in terms):
         return "It holds sounds of songs whose licences are unknown or forbid adapting: do not share it or use it commercially."
-    sentences = ["It may be used commercially." if is_commercial(songs) else "It may not be used commercially."]
+    sentences = [
+        "It may be used commercially." if is_commercial(songs) else "It may not be used commercially."
+    ]
     if any(given.attribution for given in terms):
         sentences.append("Credit these songs when you share it, and say that they were cut up and changed.")
     if alike := sorted({given.name for given in terms if given.share_alike}):

@@ -17,7 +17,9 @@ def read_lyric(lyric: str) -> tuple[Phrase, ...]:
     if not lyric.strip():
         raise VocalFlowsError("The lyric is empty: give some words to sing.")
     if len(lyric) > MAX_CHARACTERS:
-        raise VocalFlowsError(f"The lyric has {len(lyric):,} characters, and the limit is {MAX_CHARACTERS:,}.")
+        raise VocalFlowsError(
+            f"The lyric has {len(lyric):,} characters, and the limit is {MAX_CHARACTERS:,}."
+        )
     texts = [line.text.translate(_RESTORE) for line in parse_lyrics(lyric.translate(_PROTECT)).lines]
     lines = tuple(Phrase(words) for text in texts if (words := pronounce_line(text)))
     if not lines:

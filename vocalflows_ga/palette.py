@@ -65,8 +65,12 @@ def choose_palette(bank: Bank, voice: str | None = None) -> Palette:
         artists = {_name_key(song.artist) for song in songs}
         matches = {wanted} & artists or {artist for artist in artists if wanted and wanted in artist}
         if len(matches) != 1:
-            names = ", ".join(sorted({song.artist for song in songs if song.artist})[:12]) or "no named artist"
-            raise VocalFlowsError(f"The voice {voice!r} does not name one artist of the bank, which has {names}.")
+            names = (
+                ", ".join(sorted({song.artist for song in songs if song.artist})[:12]) or "no named artist"
+            )
+            raise VocalFlowsError(
+                f"The voice {voice!r} does not name one artist of the bank, which has {names}."
+            )
         songs = [song for song in songs if _name_key(song.artist) in matches]
     sizes: Counter[str] = Counter()
     for song in songs:

@@ -1,6 +1,6 @@
 """What is to be sung, and one way of singing it."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import accumulate, pairwise
@@ -60,6 +60,12 @@ class Phrase:
     def vowels(self) -> tuple[int, ...]:
         """For each syllable, its vowel's place in `phonemes`."""
         return tuple(place for place, phoneme in enumerate(self.phonemes) if phoneme in VOWELS)
+
+    def syllables_in(self, words: Iterable[int]) -> frozenset[int]:
+        return frozenset(at for word in words for at in range(len(self.vowels))[self.word_syllables[word]])
+
+    def phonemes_in(self, words: Iterable[int]) -> frozenset[int]:
+        return frozenset(at for word in words for at in range(len(self.phonemes))[self.word_phonemes[word]])
 
     def genes(self, genome: Genome) -> list[Gene]:
         return [genome.segments[part] for part in self.word_phonemes]

@@ -56,11 +56,15 @@ def _take_record(take: Take) -> dict[str, Any]:
         "heard": take.heard,
         "notes": [asdict(note) for note in take.notes],
         "segments": [asdict(segment) for segment in take.segments],
-        "ticks": [[[[n.onset, n.length, n.midi] for n in notes] for notes in genome.melody] for genome in take.genomes],
+        "ticks": [
+            [[[n.onset, n.length, n.midi] for n in notes] for notes in genome.melody]
+            for genome in take.genomes
+        ],
         "commercial": is_commercial(songs),
         "terms": terms_sentence(songs),
         "credits": [
-            {"song_id": s.id, "artist": s.artist, "title": s.title, "license": s.license, "source": s.source} for s in songs
+            {"song_id": s.id, "artist": s.artist, "title": s.title, "license": s.license, "source": s.source}
+            for s in songs
         ],
     }
 
@@ -73,7 +77,10 @@ def _write_all(suggestion: Suggestion, folder: Path, backing: Samples | None) ->
             (folder / name).write_bytes(content)
             files[key] = name
         records.append(files | _take_record(take))
-    credits = (f"{record['audio']}\n{credits_text(take.songs)}\n" for record, take in zip(records, suggestion, strict=True))
+    credits = (
+        f"{record['audio']}\n{credits_text(take.songs)}\n"
+        for record, take in zip(records, suggestion, strict=True)
+    )
     (folder / "credits.txt").write_text("\n".join(credits), "utf-8")
     arrangement = suggestion[0].performance.arrangement
     record = {
@@ -88,7 +95,9 @@ def _write_all(suggestion: Suggestion, folder: Path, backing: Samples | None) ->
     write_json(folder / RECORD, record)
 
 
-def save_suggestion(suggestion: Suggestion, folder: str | Path | None, *, backing: Samples | None, force: bool) -> Path:
+def save_suggestion(
+    suggestion: Suggestion, folder: str | Path | None, *, backing: Samples | None, force: bool
+) -> Path:
     """All files are made aside and then moved in, `takes.json` last. `force` replaces earlier takes only."""
     folder = _new_folder(suggestion[0].performance.lines[0].text) if folder is None else Path(folder)
     require_free(folder, force=force)

@@ -24,7 +24,9 @@ Draft = Sequence[Sequence[Genome]]  # by line, then by take
 
 
 def _joined(parts: Sequence[Genome]) -> Genome:
-    return Genome(tuple(chain(*(part.segments for part in parts))), tuple(chain(*(part.melody for part in parts))))
+    return Genome(
+        tuple(chain(*(part.segments for part in parts))), tuple(chain(*(part.melody for part in parts)))
+    )
 
 
 @dataclass
@@ -47,10 +49,15 @@ class Studio:
         """For the next phrase to be searched."""
         done, total = self._phonemes_done, sum(len(line.phonemes) for line in self.performance.lines)
         self._phonemes_done += len(phrase.phonemes)
-        return lambda share: self.progress((done + share * len(phrase.phonemes)) / total) if self.progress else None
+        return lambda share: (
+            self.progress((done + share * len(phrase.phonemes)) / total) if self.progress else None
+        )
 
     def _takes(self, draft: Draft) -> list[Take]:
-        heard = [self.listener.hear(line, genomes) for line, genomes in zip(self.performance.lines, draft, strict=True)]
+        heard = [
+            self.listener.hear(line, genomes)
+            for line, genomes in zip(self.performance.lines, draft, strict=True)
+        ]
         return [
             Take(self.performance, tuple(genomes), "\n".join(hearing.text for hearing in hearings))
             for genomes, hearings in zip(zip(*draft, strict=True), zip(*heard, strict=True), strict=True)
@@ -68,13 +75,22 @@ class Studio:
     def thesis(self, melodies: Sequence[Sequence[Melody]], settings: ThesisSettings) -> list[Take]:
         """The thesis's search hears raw segments. Melodies, if there are any, are put on afterwards."""
         raw = Performance.of(self.performance.lines, self.performance.bank, None, settings.word_gap)
-        searcher = Listener(self.recognizer, raw.render, costs=False) if self.performance.arrangement else self.listener
+        searcher = (
+            Listener(self.recognizer, raw.render, costs=False)
+            if self.performance.arrangement
+            else self.listener
+        )
         draft = []
         for line, own in zip(self.performance.lines, melodies, strict=True):
             phrases = [Phrase((word,)) for word in line.words] if self.by_word else [line]
-            found = [thesis_search(p, self.palette, searcher, settings, self.rng, self._reporter(p)) for p in phrases]
+            found = [
+                thesis_search(p, self.palette, searcher, settings, self.rng, self._reporter(p))
+                for p in phrases
+            ]
             ranks = zip(*found, strict=True)
-            draft.append([Genome(_joined(parts).segments, melody) for melody, parts in zip(own, ranks, strict=False)])
+            draft.append(
+                [Genome(_joined(parts).segments, melody) for melody, parts in zip(own, ranks, strict=False)]
+            )
         return self._takes(draft)
 
     def evolve(
@@ -86,26 +102,39 @@ class Studio:
     ) -> list[Take]:
         """Best first. `kept` has each line's locked words, and `favourites` the genomes behind the seeds."""
         if not isinstance(self.recognizer, CtcRecognizer):
-            raise VocalFlowsError(f"The evolve method needs a CTC recognizer, and {self.recognizer.name} is not one.")
+            raise VocalFlowsError(
+                f"The evolve method needs a CTC recognizer, and {self.recognizer.name} is not one."
+            )
         self.listener = Listener(self.recognizer, self.performance.render, costs=True)
         ledger, arrangement = Ledger(), self.performance.arrangement
 
         def search(phrase: Phrase, own: Sequence[Seed], line: int | None = None) -> list[Scored]:
-            given = [genome.segments for genome in favourites[line]] if favourites and line is not None else []
+            given = (
+                [genome.segments for genome in favourites[line]] if favourites and line is not None else []
+            )
             locked = kept[line] if kept and line is not None else frozenset()
             lattice = Lattice(phrase, self.palette, settings.units, raw=arrangement is None, given=given)
             tunesmith = Tunesmith(phrase, arrangement, line, locked)
-            evolution = Evolution(phrase, lattice, self.listener, ledger, tunesmith, settings, self.rng, locked)
+            evolution = Evolution(
+                phrase, lattice, self.listener, ledger, tunesmith, settings, self.rng, locked
+            )
             return evolution.run(own, self._reporter(phrase))
 
         draft, costs = [], np.zeros(len(seeds[0]))
         for number, (line, own) in enumerate(zip(self.performance.lines, seeds, strict=True)):
             if self.by_word:
                 found = [
-                    search(Phrase((word,)), [Seed(seed.segments[phonemes], seed.melody[syllables]) for seed in own])
-                    for word, phonemes, syllables in zip(line.words, line.word_phonemes, line.word_syllables, strict=True)
+                    search(
+                        Phrase((word,)),
+                        [Seed(seed.segments[phonemes], seed.melody[syllables]) for seed in own],
+                    )
+                    for word, phonemes, syllables in zip(
+                        line.words, line.word_phonemes, line.word_syllables, strict=True
+                    )
                 ]
-                draft.append([_joined([scored.genome for scored in niche]) for niche in zip(*found, strict=True)])
+                draft.append(
+                    [_joined([scored.genome for scored in niche]) for niche in zip(*found, strict=True)]
+                )
                 costs += [sum(hearing.costs) for hearing in self.listener.hear(line, draft[-1])]
             else:
                 niches = search(line, own, number)

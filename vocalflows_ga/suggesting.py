@@ -41,7 +41,9 @@ def _require_one_of(name: str, value: str, choices: Sequence[str]) -> None:
         raise VocalFlowsError(f"There is no {name} {value!r}: choose from {', '.join(choices)}.")
 
 
-def notices_for(performance: Performance, palette: Palette, takes: Sequence[Take], most_shared: float) -> tuple[str, ...]:
+def notices_for(
+    performance: Performance, palette: Palette, takes: Sequence[Take], most_shared: float
+) -> tuple[str, ...]:
     notices = [
         f"The bank has no {phoneme}, so its nearest neighbour {stand_in} is sung instead."
         for phoneme in dict.fromkeys(phoneme for line in performance.lines for phoneme in line.phonemes)
@@ -53,7 +55,9 @@ def notices_for(performance: Performance, palette: Palette, takes: Sequence[Take
     return (*notices, *(performance.arrangement.notices if performance.arrangement else ()))
 
 
-def common_settings(performance: Performance, recognizer: Recognizer, voice: str | None, takes: int) -> dict[str, Any]:
+def common_settings(
+    performance: Performance, recognizer: Recognizer, voice: str | None, takes: int
+) -> dict[str, Any]:
     music = performance.arrangement.to_record() if performance.arrangement else {}
     return {
         "bank": performance.bank.name,
@@ -99,11 +103,27 @@ def suggest(
     _require_one_of("unit", unit, UNITS)
     require_between("number of takes", takes, 1, MAX_TAKES)
     if method == "thesis" and takes > thesis.population:
-        raise VocalFlowsError(f"A population of {thesis.population} cannot give {takes} takes: raise --population.")
-    options: dict[str, Any] = {"key": key, "bpm": bpm, "meter": meter, "bars": bars, "range": range, "style": style, "chords": chords}
-    options = {name: value for name, value in (options | {"melody": melody and Path(melody)}).items() if value is not None}
+        raise VocalFlowsError(
+            f"A population of {thesis.population} cannot give {takes} takes: raise --population."
+        )
+    options: dict[str, Any] = {
+        "key": key,
+        "bpm": bpm,
+        "meter": meter,
+        "bars": bars,
+        "range": range,
+        "style": style,
+        "chords": chords,
+    }
+    options = {
+        name: value
+        for name, value in (options | {"melody": melody and Path(melody)}).items()
+        if value is not None
+    }
     if raw and options:
-        raise VocalFlowsError(f"Raw takes have no notes, so --{next(iter(options))} cannot apply: leave one out.")
+        raise VocalFlowsError(
+            f"Raw takes have no notes, so --{next(iter(options))} cannot apply: leave one out."
+        )
     lines, seed = read_lyric(lyric), choose_seed(seed)
     palette = choose_palette(bank if isinstance(bank, Bank) else open_bank(bank), voice)
     rng = np.random.default_rng(seed)
@@ -115,14 +135,19 @@ def suggest(
         words = [line.words for line in lines]
         arrangement = arrange(words, MusicOptions(**options), palette.pitch, rng)
         melodies = list(zip(*compose(words, arrangement, count, rng), strict=True))
-    performance = Performance.of(lines, palette.bank, arrangement, None if method == "evolve" else thesis.word_gap)
+    performance = Performance.of(
+        lines, palette.bank, arrangement, None if method == "evolve" else thesis.word_gap
+    )
     if isinstance(recognizer, str):
         recognizer = load_recognizer(recognizer, device)
     studio = Studio(performance, palette, recognizer, rng, unit == "word", progress)
 
     settings = {"method": method, "unit": unit} | common_settings(performance, recognizer, voice, takes)
     if method == "evolve":
-        seeds = [[Seed((None,) * len(line.phonemes), tune) for tune in own] for line, own in zip(lines, melodies, strict=True)]
+        seeds = [
+            [Seed((None,) * len(line.phonemes), tune) for tune in own]
+            for line, own in zip(lines, melodies, strict=True)
+        ]
         found = studio.evolve(seeds, evolve)[:takes]
         settings["search"] = asdict(evolve)
     else:

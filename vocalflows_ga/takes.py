@@ -54,13 +54,22 @@ class Performance:
 
     @classmethod
     def of(
-        cls, lines: Sequence[Phrase], bank: Bank, arrangement: Arrangement | None, word_gap: Seconds | None = None
+        cls,
+        lines: Sequence[Phrase],
+        bank: Bank,
+        arrangement: Arrangement | None,
+        word_gap: Seconds | None = None,
     ) -> "Performance":
         """With a `word_gap`, raw takes are butted together as in the thesis."""
-        clips = Clips(bank)
+        clips = Clips(bank, cleaned=arrangement is not None or word_gap is None)
         if arrangement is not None:
             return cls(tuple(lines), bank, arrangement, partial(sing, clips, arrangement))
-        return cls(tuple(lines), bank, None, partial(join, clips) if word_gap is None else partial(butt, clips, word_gap))
+        return cls(
+            tuple(lines),
+            bank,
+            None,
+            partial(join, clips) if word_gap is None else partial(butt, clips, word_gap),
+        )
 
 
 @dataclass(frozen=True, eq=False)
@@ -100,9 +109,18 @@ class Take:
         if (arrangement := self.performance.arrangement) is None:
             return []
         return [
-            SungNote(text, round(arrangement.seconds(note.onset), 4), round(arrangement.seconds(note.end), 4), note.midi, line, word)
+            SungNote(
+                text,
+                round(arrangement.seconds(note.onset), 4),
+                round(arrangement.seconds(note.end), 4),
+                note.midi,
+                line,
+                word,
+            )
             for line, first_word, phrase, genome in self._lines()
-            for word, (spoken, part) in enumerate(zip(phrase.words, phrase.word_syllables, strict=True), first_word)
+            for word, (spoken, part) in enumerate(
+                zip(phrase.words, phrase.word_syllables, strict=True), first_word
+            )
             for text, notes in zip(spoken.syllables, genome.melody[part], strict=True)
             for note in notes
         ]
@@ -111,7 +129,9 @@ class Take:
     def segments(self) -> list[SourceSegment]:
         bank = self.performance.bank
         return [
-            SourceSegment(PHONEMES[bank.segments[row]["phoneme"]], bank.song_of(row).id, *bank.times(row), word)
+            SourceSegment(
+                PHONEMES[bank.segments[row]["phoneme"]], bank.song_of(row).id, *bank.times(row), word
+            )
             for _, first_word, phrase, genome in self._lines()
             for word, gene in enumerate(phrase.genes(genome), first_word)
             for row in gene
@@ -144,7 +164,9 @@ class Suggestion:
     def __iter__(self) -> Iterator[Take]:
         return iter(self.takes)
 
-    def save(self, folder: str | Path | None = None, *, backing: str | Path | None = None, force: bool = False) -> Path:
+    def save(
+        self, folder: str | Path | None = None, *, backing: str | Path | None = None, force: bool = False
+    ) -> Path:
         """Write the takes and their exports; without a folder, to a new one under `takes/`."""
         from vocalflows_ga.storing import read_backing, save_suggestion
 

@@ -5,10 +5,10 @@ import sys
 from collections.abc import Sequence
 
 from vocalflows import __version__
-from vocalflows.cli import build
+from vocalflows.cli import build, refine, suggest, voice
 from vocalflows_data.errors import VocalFlowsError
 
-_COMMANDS = (build,)
+_COMMANDS = (suggest, refine, voice, build)
 _INTERRUPTED = 130
 
 

@@ -13,9 +13,13 @@ if TYPE_CHECKING:
 def register(commands: Commands) -> None:
     parser = add_command(commands, "build", "Turn a songs folder into aligned datasets and a bank.", _run)
     parser.add_argument("songs", type=Path, metavar="SONGS", help="audio files, each beside its lyrics")
-    parser.add_argument("--out", type=Path, required=True, metavar="DATA", help="a new folder, or a build to update")
+    parser.add_argument(
+        "--out", type=Path, required=True, metavar="DATA", help="a new folder, or a build to update"
+    )
     parser.add_argument("--separator", help="for songs without a NAME.vocals.* stem: none aligns the mix")
-    parser.add_argument("--aligner", metavar="MODEL", help="a CTC model (default: facebook/wav2vec2-base-960h)")
+    parser.add_argument(
+        "--aligner", metavar="MODEL", help="a CTC model (default: facebook/wav2vec2-base-960h)"
+    )
     add_device(parser)
     add_force(parser)
 

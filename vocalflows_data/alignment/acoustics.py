@@ -32,7 +32,9 @@ def _mel_filters() -> Matrix:
     mels = np.linspace(*np.log10(1 + np.array([_LOW_HZ, _HIGH_HZ]) / 700), _FILTERS + 2)
     edges = np.rint(700 * (10**mels - 1) * _FFT / SPEECH_RATE)
     bins = np.arange(_FFT // 2 + 1)
-    triangles = [np.interp(bins, edges[i : i + 3], [0, 2 / (edges[i + 2] - edges[i]), 0]) for i in range(_FILTERS)]
+    triangles = [
+        np.interp(bins, edges[i : i + 3], [0, 2 / (edges[i + 2] - edges[i]), 0]) for i in range(_FILTERS)
+    ]
     return np.array(triangles, np.float32).T
 
 
@@ -70,7 +72,9 @@ class AcousticModel:
     gaussians: Matrix  # (codebooks, streams, 27, Gaussians): log density from [x², x, 1]
     weights: Matrix  # (streams, Gaussians, senones)
 
-    def states(self, phone: str, left: str = "", right: str = "", *, first: bool = False, last: bool = False) -> list[int]:
+    def states(
+        self, phone: str, left: str = "", right: str = "", *, first: bool = False, last: bool = False
+    ) -> list[int]:
         """The senones of a phone: in the given context where the model knows it, else in any."""
         row = self.phones.index(phone)
         if left and right:
@@ -120,6 +124,8 @@ def acoustic_model() -> AcousticModel:
     codebook_of[senones] = table["transitions"][:, None]
     triphones = dict(zip(table["context"][bases:].tolist(), range(bases, rows), strict=True))
 
-    codes = np.frombuffer((folder / "sendump").read_bytes()[-_STREAMS * means.shape[2] * senone_count :], np.uint8)
+    codes = np.frombuffer(
+        (folder / "sendump").read_bytes()[-_STREAMS * means.shape[2] * senone_count :], np.uint8
+    )
     weights = (1.0001 ** (-1024.0 * codes)).astype(np.float32).reshape(_STREAMS, -1, senone_count)
     return AcousticModel(phones, triphones, senones, codebook_of, np.ascontiguousarray(gaussians), weights)

@@ -125,21 +125,29 @@ def align_phonemes(
     """
     model, states = acoustic_model(), _build_states(lines)
     silence = silence_of(loudness, settings.quiet_db)
-    features = with_dynamics(cepstra - np.average(cepstra, axis=0, weights=1 - silence + 1e-9).astype(np.float32))
+    features = with_dynamics(
+        cepstra - np.average(cepstra, axis=0, weights=1 - silence + 1e-9).astype(np.float32)
+    )
     senones, column = np.unique(states.senone, return_inverse=True)
     plain = [senone for phone in _PHONES for senone in model.states(phone)]
     speech = np.empty((len(features), len(senones)), np.float16)
     general = np.empty((len(features), len(plain)), np.float32)
     for at in range(0, len(features), _BLOCK):
-        scores = settings.speech_weight * model.log_likelihoods(features[at : at + _BLOCK], [*plain, *senones])
+        scores = settings.speech_weight * model.log_likelihoods(
+            features[at : at + _BLOCK], [*plain, *senones]
+        )
         scores -= scores[:, : len(plain)].max(axis=1, keepdims=True)
         general[at : at + _BLOCK], speech[at : at + _BLOCK] = np.hsplit(np.maximum(scores, -50), [len(plain)])
 
     sounding = states.phone >= 0
-    is_consonant = np.array([phone not in VOWELS for phone in _PHONES]).repeat(_STATES)[states.kind] & sounding
+    is_consonant = (
+        np.array([phone not in VOWELS for phone in _PHONES]).repeat(_STATES)[states.kind] & sounding
+    )
     hold_cost = (settings.consonant_cost * is_consonant).astype(np.float32)
     silent_cost = (settings.silent_cost * np.where(is_consonant, 0.3, 1) * sounding).astype(np.float32)
-    earliest, latest, early_pull, late_pull = _tethers([w for line in lines for w in line], spans, states, settings)
+    earliest, latest, early_pull, late_pull = _tethers(
+        [w for line in lines for w in line], spans, states, settings
+    )
     rests, gaps = np.flatnonzero(~sounding), np.flatnonzero(states.is_gap)
     leap_cost = np.full(len(sounding), np.inf)
     leap_cost[rests[:-1] + 1] = 0
@@ -149,7 +157,9 @@ def align_phonemes(
 
     def emissions(frame: int) -> NDArray[np.floating]:
         now = frame * FRAME_SECONDS
-        fit = np.maximum(speech[frame].astype(np.float32)[column] + singer[frame][states.kind], -settings.worst_fit)
+        fit = np.maximum(
+            speech[frame].astype(np.float32)[column] + singer[frame][states.kind], -settings.worst_fit
+        )
         fit -= hold_cost + silence[frame] * silent_cost
         fit[rests] = np.maximum(fit[rests], -settings.worst_fit * (1 - silence[frame]))
         fit[gaps] = np.maximum(fit[gaps], -settings.unwritten_cost)
@@ -164,7 +174,9 @@ def align_phonemes(
         path = best_path(chain, emissions, len(features))
 
     by_phone = (general + singer).reshape(len(features), -1, _STATES).max(axis=2)
-    posterior = np.exp(by_phone[np.arange(len(path)), states.kind[path] // _STATES] - logsumexp(by_phone, axis=1))
+    posterior = np.exp(
+        by_phone[np.arange(len(path)), states.kind[path] // _STATES] - logsumexp(by_phone, axis=1)
+    )
     frames = np.flatnonzero(sounding[path])
     return [
         PhonemeSpan(own[0] * FRAME_SECONDS, (own[-1] + 1) * FRAME_SECONDS, float(posterior[own].mean()))

@@ -65,5 +65,7 @@ class Alignment:
         def word(fields: dict[str, Any]) -> SungWord:
             return SungWord(**fields | {"phonemes": tuple(SungPhoneme(**p) for p in fields["phonemes"])})
 
-        lines = tuple(SungLine(**line | {"words": tuple(map(word, line["words"]))}) for line in record["lines"])
+        lines = tuple(
+            SungLine(**line | {"words": tuple(map(word, line["words"]))}) for line in record["lines"]
+        )
         return cls(record["duration"], record["guided"], lines, tuple((a, b) for a, b in record["unwritten"]))

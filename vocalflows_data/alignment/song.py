@@ -11,7 +11,15 @@ from vocalflows_data.activity import SILENT_DB, singing_level
 from vocalflows_data.alignment import acoustics
 from vocalflows_data.alignment.phonemes import PhonemeSettings, PhonemeSpan, align_phonemes
 from vocalflows_data.alignment.posteriors import song_posteriors
-from vocalflows_data.alignment.records import FOREIGN, UNSUNG, UNSURE, Alignment, SungLine, SungPhoneme, SungWord
+from vocalflows_data.alignment.records import (
+    FOREIGN,
+    UNSUNG,
+    UNSURE,
+    Alignment,
+    SungLine,
+    SungPhoneme,
+    SungWord,
+)
 from vocalflows_data.alignment.words import LineToAlign, WordSettings, WordSpan, align_words, letter_frames
 from vocalflows_data.audio import SPEECH_RATE, Samples, Seconds, frame_levels
 from vocalflows_data.ctc import CtcModel
@@ -65,7 +73,11 @@ def _unsung_line(line: Line, at: Seconds) -> SungLine:
 def _unwritten(
     lines: Sequence[SungLine], letter_times: NDArray[np.float64], least: int
 ) -> tuple[tuple[Seconds, Seconds], ...]:
-    edges = [0.0, *(time for line in lines if line.end > line.start for time in (line.start, line.end)), np.inf]
+    edges = [
+        0.0,
+        *(time for line in lines if line.end > line.start for time in (line.start, line.end)),
+        np.inf,
+    ]
     gaps = np.split(letter_times, np.searchsorted(letter_times, edges[1:-1]))[::2]
     return tuple((round(float(gap[0]), 2), round(float(gap[-1]), 2)) for gap in gaps if len(gap) >= least)
 
@@ -88,10 +100,14 @@ def align_song(
 
     posteriors = song_posteriors(vocals, levels, model)
     wanted = [
-        LineToAlign(tuple(unstretched(word.text) for word in words), lyrics.lines[n].start, lyrics.lines[n].end)
+        LineToAlign(
+            tuple(unstretched(word.text) for word in words), lyrics.lines[n].start, lyrics.lines[n].end
+        )
         for n, words in pronounced.items()
     ]
-    found = align_words(wanted, posteriors, levels - level, model.alphabet, model.frame_seconds, settings.words)
+    found = align_words(
+        wanted, posteriors, levels - level, model.alphabet, model.frame_seconds, settings.words
+    )
     heard = {number: spans for number, spans in zip(pronounced, found, strict=True) if spans}
     word_spans = [span for spans in heard.values() for span in spans]
     confidences = [span.confidence for span in word_spans] + [0.0] * (word_count - len(word_spans))
@@ -105,7 +121,9 @@ def align_song(
             settings.phonemes,
         )
     if not spans:
-        raise VocalFlowsError("The lyrics are not heard in the audio: is it an instrumental, or another song?")
+        raise VocalFlowsError(
+            "The lyrics are not heard in the audio: is it an instrumental, or another song?"
+        )
 
     lines: list[SungLine] = []
     remaining = iter(spans)

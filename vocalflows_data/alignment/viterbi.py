@@ -45,7 +45,9 @@ def _advance(
     return score, moves, jumps
 
 
-def best_path(chain: Chain, emissions: Callable[[int], NDArray[np.floating]], frames: int) -> NDArray[np.intp]:
+def best_path(
+    chain: Chain, emissions: Callable[[int], NDArray[np.floating]], frames: int
+) -> NDArray[np.intp]:
     """The state of each frame. `emissions(frame)` gives every state's log score on that frame."""
     size = len(chain.leap_cost)
     step = max(1, _POINTER_BYTES // size)

@@ -90,7 +90,9 @@ def _build_states(lines: Sequence[LineToAlign], alphabet: Alphabet, settings: Wo
     may_leap[2:] = (word_of[2:] >= 0) & (line_of[1:-1] >= 0) & (column[2:] != column[:-2])
     gaps = np.flatnonzero(line_of < 0)
     toll = settings.skip_cost * np.cumsum(word_of >= 0)[gaps]
-    return _States(column, word_of, line_of, Chain(np.where(may_leap, settings.haste_cost, np.inf), gaps, toll))
+    return _States(
+        column, word_of, line_of, Chain(np.where(may_leap, settings.haste_cost, np.inf), gaps, toll)
+    )
 
 
 def letter_frames(log_probs: LogProbs, alphabet: Alphabet) -> NDArray[np.bool_]:
@@ -98,7 +100,9 @@ def letter_frames(log_probs: LogProbs, alphabet: Alphabet) -> NDArray[np.bool_]:
     return np.asarray(np.exp(log_probs[:, alphabet.encode(_LETTERS)]).sum(axis=1) > 0.8)
 
 
-def _score_table(log_probs: LogProbs, loudness: Samples, alphabet: Alphabet, settings: WordSettings) -> LogProbs:
+def _score_table(
+    log_probs: LogProbs, loudness: Samples, alphabet: Alphabet, settings: WordSettings
+) -> LogProbs:
     """(frames, symbols + rests): what each kind of state scores on each frame."""
     probs = np.exp(log_probs)
     letters = alphabet.encode(_LETTERS)
@@ -155,7 +159,9 @@ def align_words(
         letter_peaks = np.maximum.reduceat(heard, np.flatnonzero(np.diff(path[own], prepend=-1)))
         end = int(following[0])
         if states.line[path[end - 1]] < 0:
-            end = min(end, int(np.searchsorted(letters_heard, letters_heard[own[-1]] + settings.stray_letters)))
+            end = min(
+                end, int(np.searchsorted(letters_heard, letters_heard[own[-1]] + settings.stray_letters))
+            )
         span = WordSpan(own[0] * frame_seconds, end * frame_seconds, float(letter_peaks.mean()))
         spans[int(states.word[path[own[0]]])] = span
     firsts = np.cumsum([0, *(len(line.words) for line in lines)]).tolist()

@@ -6,7 +6,15 @@ from pathlib import Path
 import numpy as np
 
 from vocalflows_data.alignment import Alignment, align_song
-from vocalflows_data.audio import SPEECH_RATE, VOICE_RATE, Samples, decibels, encode_audio, read_audio, resample
+from vocalflows_data.audio import (
+    SPEECH_RATE,
+    VOICE_RATE,
+    Samples,
+    decibels,
+    encode_audio,
+    read_audio,
+    resample,
+)
 from vocalflows_data.ctc import CtcModel
 from vocalflows_data.errors import VocalFlowsError
 from vocalflows_data.lyrics import Lyrics

@@ -59,7 +59,11 @@ def bank_parts(build: Build, songs: Sequence[BuiltSong]) -> Iterator[BankPart]:
         pitch = round(float(np.median(pitches)), 2) if len(pitches) else 0.0
         credits = song.id, song.artist, song.title, song.license, song.source
         yield BankPart(
-            BankSong(*credits, song.split, song.key, pitch, len(segments)), segments, words, entry.vocals, entry.pitch
+            BankSong(*credits, song.split, song.key, pitch, len(segments)),
+            segments,
+            words,
+            entry.vocals,
+            entry.pitch,
         )
 
 
@@ -77,7 +81,9 @@ def finish(build: Build, manifest: Manifest) -> list[SongSummary]:
             for song in songs:
                 name = table_path(build, song, config).relative_to(folder).as_posix()
                 files[config].setdefault(song.split, []).append(name)
-        write_bytes(folder / "README.md", dataset_card(f"VocalFlows {dataset}", files, summaries, manifest.aligner))
+        write_bytes(
+            folder / "README.md", dataset_card(f"VocalFlows {dataset}", files, summaries, manifest.aligner)
+        )
         keep_only(folder, (), ())
         for config in configs:
             keep_only(folder / config, {table_path(build, song, config) for song in songs}, (".parquet",))

@@ -44,7 +44,9 @@ class _NotEnglishError(VocalFlowsError):
     pass
 
 
-def _build_song(song: Song, store: Build, settings: BuildSettings, model: Callable[[], CtcModel]) -> BuiltSong:
+def _build_song(
+    song: Song, store: Build, settings: BuildSettings, model: Callable[[], CtcModel]
+) -> BuiltSong:
     lyrics = read_lyrics(song.lyrics)
     if not lyrics.lines:
         raise VocalFlowsError(f"{song.lyrics.name} holds no lyrics.")
@@ -52,7 +54,9 @@ def _build_song(song: Song, store: Build, settings: BuildSettings, model: Callab
         raise _NotEnglishError(f"Its lyrics are not in English (language {language!r}).")
     separator = GIVEN_STEM if song.vocals else settings.separator
     if separator is None:
-        raise VocalFlowsError("It has no NAME.vocals.* stem: add one, or pass --separator none to use the mix.")
+        raise VocalFlowsError(
+            "It has no NAME.vocals.* stem: add one, or pass --separator none to use the mix."
+        )
     audio = [file_digest(path) for path in (song.mix, song.vocals) if path]
     key = text_digest(BUILD_VERSION, audio, lyrics, separator, settings.aligner, AlignmentSettings())[:24]
     if not store.entry(key).folder.exists():
@@ -64,7 +68,12 @@ def _build_song(song: Song, store: Build, settings: BuildSettings, model: Callab
 
 
 def build(
-    songs: str | Path, out: str | Path, settings: BuildSettings = BuildSettings(), *, force: bool = False, progress: bool = False
+    songs: str | Path,
+    out: str | Path,
+    settings: BuildSettings = BuildSettings(),
+    *,
+    force: bool = False,
+    progress: bool = False,
 ) -> BuildResult:
     """Build or update `out` from a songs folder. A bad song is reported, and the rest go on."""
     found, problems = find_songs(Path(songs))
@@ -74,11 +83,20 @@ def build(
 
 
 def build_songs(
-    songs: Sequence[Song], problems: Sequence[Problem], root: Path, out: Path, settings: BuildSettings, *, force: bool, progress: bool
+    songs: Sequence[Song],
+    problems: Sequence[Problem],
+    root: Path,
+    out: Path,
+    settings: BuildSettings,
+    *,
+    force: bool,
+    progress: bool,
 ) -> BuildResult:
     """Build `songs`, which lie under `root`. `problems` are those met in finding them."""
     if settings.separator not in (None, NO_SEPARATOR):
-        raise VocalFlowsError(f"There is no separator {settings.separator!r}: give stems, or use {NO_SEPARATOR}.")
+        raise VocalFlowsError(
+            f"There is no separator {settings.separator!r}: give stems, or use {NO_SEPARATOR}."
+        )
     store = Build(out)
     model = cache(partial(load_ctc_model, settings.aligner, device=settings.device))
     built, skipped, failed = [], [], list(problems)
@@ -97,7 +115,15 @@ def build_songs(
         if not built:
             causes = "".join(f"\n  {problem.name}: {problem.cause}" for problem in failed + skipped)
             raise VocalFlowsError(f"No song could be built.{causes}")
-        summaries = finish(store, Manifest(tuple(built), tuple(skipped), tuple(failed), Path(settings.aligner).name if Path(settings.aligner).is_dir() else settings.aligner))
+        summaries = finish(
+            store,
+            Manifest(
+                tuple(built),
+                tuple(skipped),
+                tuple(failed),
+                Path(settings.aligner).name if Path(settings.aligner).is_dir() else settings.aligner,
+            ),
+        )
     counts = phoneme_counts(summaries)
     missing = tuple(sorted(phoneme for phoneme, count in counts.items() if not count))
     return BuildResult(out, tuple(built), tuple(skipped), tuple(failed), sum(counts.values()), missing)

@@ -38,10 +38,16 @@ def _flagged(build: Build, songs: Sequence[BuiltSong]) -> Iterator[dict[str, Any
 
 def report_page(build: Build, manifest: Manifest, summaries: Sequence[SongSummary]) -> bytes:
     built, english = len(manifest.songs), len(manifest.songs) + len(manifest.failed)
-    doubtful = heapq.nsmallest(_DOUBTFUL_LINES, _sung_lines(build, manifest.songs), lambda pair: pair[1].confidence)
+    doubtful = heapq.nsmallest(
+        _DOUBTFUL_LINES, _sung_lines(build, manifest.songs), lambda pair: pair[1].confidence
+    )
     return render(
         Path(__file__).with_name("report.html"),
-        funnel={"Found": english + len(manifest.skipped), "Not in another language": english, "Aligned": built},
+        funnel={
+            "Found": english + len(manifest.skipped),
+            "Not in another language": english,
+            "Aligned": built,
+        },
         manifest=manifest,
         songs=summaries,
         counts=phoneme_counts(summaries),

@@ -38,7 +38,8 @@ class _Graph:
         """`x @ matrix.T` in int8. Each frame has its own scale, or loud ones drown the quiet."""
         scale = np.abs(matrix).max(axis=1, keepdims=True) / 127 + 1e-12
         codes = np.ascontiguousarray(np.rint(matrix / scale).astype(np.int8).T)
-        peak = self.op("Add", self.op("ReduceMax", self.op("Abs", x), axes=[-1]), np.float32(1e-6))
+        lowest, highest = self.op("ReduceMin", x, axes=[-1]), self.op("ReduceMax", x, axes=[-1])
+        peak = self.op("Max", self.op("Neg", lowest), highest, np.float32(1e-6))
         levelled = self.op("Div", x, peak)
         product = self.op("DynamicQuantizeMatMul", levelled, codes, scale.ravel(), domain=_CONTRIB)
         return self.op("Mul", product, peak)
@@ -58,6 +59,13 @@ class _Graph:
         starts = self.op("Range", 0, self.op("Sub", length, size - 1), stride)
         indices = self.op("Add", self.op("Unsqueeze", starts, [1]), np.arange(size))
         return self.op("Reshape", self.op("Gather", x, indices), [0, -1])
+
+    def serialised(self, output: str) -> bytes:
+        samples = helper.make_tensor_value_info("samples", TensorProto.FLOAT, ["time"])
+        result = helper.make_tensor_value_info(output, TensorProto.FLOAT, None)
+        body = helper.make_graph(self.nodes, "wav2vec2", [samples], [result], self.constants)
+        opsets = [helper.make_opsetid("", 17), helper.make_opsetid(_CONTRIB, 1)]
+        return bytes(helper.make_model(body, opset_imports=opsets, ir_version=9).SerializeToString())
 
 
 def _first_layer(graph: _Graph, size: int, stride: int) -> str:
@@ -113,13 +121,12 @@ def int8_graph(config: Mapping[str, Any], weights: Weights) -> bytes:
     for index in range(config["num_hidden_layers"]):
         x = _transformer_layer(graph, x, f"encoder.layers.{index}", config["num_attention_heads"])
     logits = graph.op("Add", graph.op("MatMul", x, weights["lm_head.weight"].T), weights["lm_head.bias"])
-    output = graph.op("LogSoftmax", logits, axis=-1)
-    body = helper.make_graph(
-        graph.nodes,
-        "wav2vec2",
-        [helper.make_tensor_value_info("samples", TensorProto.FLOAT, ["time"])],
-        [helper.make_tensor_value_info(output, TensorProto.FLOAT, None)],
-        graph.constants,
+    return graph.serialised(graph.op("LogSoftmax", logits, axis=-1))
+
+
+def overflow_probe() -> bytes:
+    """A graph that sums its 64 `samples` in int8. Of ones it gives less on x86 CPUs without VNNI."""
+    graph = _Graph({})
+    return graph.serialised(
+        graph.product(graph.op("Unsqueeze", "samples", [0]), np.ones((1, 64), np.float32))
     )
-    opsets = [helper.make_opsetid("", 17), helper.make_opsetid(_CONTRIB, 1)]
-    return bytes(helper.make_model(body, opset_imports=opsets, ir_version=9).SerializeToString())

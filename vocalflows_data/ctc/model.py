@@ -2,7 +2,7 @@
 
 import json
 import math
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import groupby
@@ -52,18 +52,23 @@ class CtcModel:
     precision: str
     alphabet: Alphabet
     frame_seconds: Seconds
-    forward: Callable[[Sequence[Samples]], list[LogProbs]]
+    forward: Callable[[Iterable[Samples]], list[LogProbs]]
 
-    def log_probs(self, clips: Sequence[Samples]) -> list[LogProbs]:
-        """Posteriors of clips at `SPEECH_RATE`. No clip's result depends on the others."""
-        return self.forward([np.pad(clip, (0, max(0, _SHORTEST_CLIP - len(clip)))) for clip in clips])
+    def log_probs(self, clips: Iterable[Samples]) -> list[LogProbs]:
+        """Posteriors of clips at `SPEECH_RATE`. No clip's result depends on the others.
+
+        In int8, the first clips are being heard while a generator still makes the later ones.
+        """
+        return self.forward(np.pad(clip, (0, max(0, _SHORTEST_CLIP - len(clip)))) for clip in clips)
 
 
 def is_ctc(config: Mapping[str, Any]) -> bool:
     return any(name.endswith("ForCTC") for name in config.get("architectures") or ())
 
 
-def load_ctc_model(name: str = DEFAULT_CTC_MODEL, *, device: str | None = None, int8: bool = True) -> CtcModel:
+def load_ctc_model(
+    name: str = DEFAULT_CTC_MODEL, *, device: str | None = None, int8: bool = True
+) -> CtcModel:
     """A `transformers` CTC model by Hub id or folder. On the CPU, wav2vec2-base runs in int8."""
     from vocalflows_data.ctc import runtimes
 

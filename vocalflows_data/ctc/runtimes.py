@@ -2,19 +2,20 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from vocalflows_data.audio import SPEECH_RATE, Samples
+from vocalflows_data.ctc.graph import int8_graph, overflow_probe
 from vocalflows_data.ctc.model import LogProbs
 from vocalflows_data.files import file_digest, text_digest, write_bytes
 from vocalflows_data.hardware import parallel_map
 from vocalflows_data.hub import model_config, quiet_transformers
 
-Forward = Callable[[Sequence[Samples]], list[LogProbs]]
+Forward = Callable[[Iterable[Samples]], list[LogProbs]]
 
 _BASE_ARCHITECTURE = {
     "model_type": "wav2vec2",
@@ -50,7 +51,8 @@ def torch_forward(folder: Path, device: str) -> Forward:
     model, scale = _load_torch_model(folder).to(device), _input_scaling(folder)
     batch_samples = SPEECH_RATE * (_CPU_BATCH_SECONDS if device == "cpu" else _GPU_BATCH_SECONDS)
 
-    def forward(clips: Sequence[Samples]) -> list[LogProbs]:
+    def forward(given: Iterable[Samples]) -> list[LogProbs]:
+        clips = list(given)
         by_length: dict[int, list[int]] = defaultdict(list)
         for index, clip in enumerate(clips):
             by_length[len(clip)].append(index)
@@ -81,10 +83,10 @@ def _graph_file(folder: Path) -> Path:
     key = text_digest(sorted(files), file_digest(Path(__file__).with_name("graph.py")))
     path = cached_assets_path("vocalflows", "int8") / f"{key[:24]}.onnx"
     if not path.is_file():
-        from vocalflows_data.ctc.graph import int8_graph
-
         model = _load_torch_model(folder)
-        weights = {name.removeprefix("wav2vec2."): value.numpy() for name, value in model.state_dict().items()}
+        weights = {
+            name.removeprefix("wav2vec2."): value.numpy() for name, value in model.state_dict().items()
+        }
         positions = model.wav2vec2.encoder.pos_conv_embed.conv.weight  # stored as a norm and a direction
         weights["encoder.pos_conv_embed.conv.weight"] = positions.detach().numpy()
         write_bytes(path, int8_graph(model.config.to_dict(), weights))
@@ -98,7 +100,9 @@ def int8_forward(folder: Path) -> Forward:
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1
     options.enable_mem_pattern = False  # it plans memory for each new length, and every clip has one
-    options.add_session_config_entry("session.x64quantprecision", "1")  # no overflow on CPUs without VNNI
+    probe = onnxruntime.InferenceSession(overflow_probe(), options, providers=["CPUExecutionProvider"])
+    if probe.run(None, {"samples": np.ones(64, np.float32)})[0].item() < 63:
+        options.add_session_config_entry("session.x64quantprecision", "1")  # exact, but slower on any CPU
     session = onnxruntime.InferenceSession(_graph_file(folder), options, providers=["CPUExecutionProvider"])
     scale = _input_scaling(folder)
     return lambda clips: parallel_map(lambda clip: session.run(None, {"samples": scale(clip)})[0][0], clips)

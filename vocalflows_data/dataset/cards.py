@@ -41,7 +41,9 @@ def dataset_card(
             "config_name": config,
             # `datasets` keys its cache on this, and would otherwise serve another build's rows.
             "description": f"format {DATASET_VERSION}, content {text_digest(sorted(splits.items()))[:32]}",
-            "data_files": [{"split": split, "path": list(splits[split])} for split in SPLITS if splits.get(split)],
+            "data_files": [
+                {"split": split, "path": list(splits[split])} for split in SPLITS if splits.get(split)
+            ],
         }
         for config, splits in files.items()
         if any(splits.values())

@@ -58,9 +58,15 @@ def _starter_table() -> pa.Table:
 
 def _decode(columns: list[str], batch: dict[str, list[Any]]) -> dict[str, list[Any]]:
     def decoded(cell: dict[str, Any]) -> dict[str, Any]:
-        return {"path": cell["path"], "array": read_audio(cell["bytes"], VOICE_RATE), "sampling_rate": VOICE_RATE}
+        return {
+            "path": cell["path"],
+            "array": read_audio(cell["bytes"], VOICE_RATE),
+            "sampling_rate": VOICE_RATE,
+        }
 
-    return batch | {name: [cell and decoded(cell) for cell in batch[name]] for name in columns if name in batch}
+    return batch | {
+        name: [cell and decoded(cell) for cell in batch[name]] for name in columns if name in batch
+    }
 
 
 def load_dataset(source: str | Path, config: str | None = None, *, split: str | None = None) -> Any:

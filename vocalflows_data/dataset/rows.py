@@ -55,7 +55,9 @@ def song_row(song: "BuiltSong", alignment: Alignment, mix: bytes, vocals: bytes,
 def clip_rows(config: str, song: "BuiltSong", alignment: Alignment, vocals: Samples) -> list[Row]:
     """The `lines` or the `words` of a song, without those of flagged lines."""
     parts: list[tuple[SungLine | SungWord, str | None]] = [
-        (sung, line.flag) for line in alignment.lines for sung in ([line] if config == "lines" else line.words)
+        (sung, line.flag)
+        for line in alignment.lines
+        for sung in ([line] if config == "lines" else line.words)
     ]
     return [
         {
@@ -72,7 +74,9 @@ def clip_rows(config: str, song: "BuiltSong", alignment: Alignment, vocals: Samp
     ]
 
 
-def phoneme_rows(song_id: str, license: str, segments: Segments, words: Sequence[str], vocals: Samples) -> list[Row]:
+def phoneme_rows(
+    song_id: str, license: str, segments: Segments, words: Sequence[str], vocals: Samples
+) -> list[Row]:
     rows = []
     for segment in segments:
         row_id = f"{song_id}-p{segment['number']:05d}"

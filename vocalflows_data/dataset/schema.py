@@ -25,7 +25,15 @@ def features(config: str) -> Any:
     text, number, whole, flag = Value("string"), Value("float64"), Value("int32"), Value("bool")
     span = {"start": number, "end": number}
     scored = span | {"confidence": number}
-    clip = {"id": text, "song_id": text, "artist": text, "license": text, "text": text, **scored, "audio": Audio()}
+    clip = {
+        "id": text,
+        "song_id": text,
+        "artist": text,
+        "license": text,
+        "text": text,
+        **scored,
+        "audio": Audio(),
+    }
     columns: Mapping[str, dict[str, Any]] = {
         "songs": {
             "id": text,

@@ -2,7 +2,6 @@
 
 from vocalflows_ga.render.clips import Clips
 from vocalflows_ga.render.joining import Rendering, butt, join
-
 from vocalflows_ga.render.singing import sing
 
 __all__ = ["Clips", "Rendering", "butt", "join", "sing"]

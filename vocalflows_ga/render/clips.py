@@ -5,16 +5,26 @@ from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.fft import irfft, next_fast_len, rfft, rfftfreq
 from scipy.ndimage import uniform_filter1d
 
 from vocalflows_data.audio import VOICE_RATE, Samples, Seconds
 from vocalflows_data.bank import Bank
 from vocalflows_data.pitch import PITCH_FRAME_SECONDS, hertz
+from vocalflows_data.pronunciation import PHONEMES, VOICELESS
 
 MARGIN_SECONDS = 0.06
 MARGIN = round(MARGIN_SECONDS * VOICE_RATE)
 VOWEL_DB = -20.0  # the level that every syllable is brought to
+OVERSAMPLING = 4  # cycles begin between samples, and rounding them to one is heard as hiss
+_HUM_HZ = (300, 550)
 Positions = NDArray[np.float64]  # in samples, with fractions
+
+
+def _rotor(phase: Positions) -> NDArray[np.complex64]:
+    """`exp(1j * phase)`, several times faster."""
+    single = phase.astype(np.float32)
+    return np.asarray(np.cos(single) + 1j * np.sin(single), np.complex64)
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,6 +51,11 @@ class Clip:
         return np.interp(positions, self.pitch_positions, self.pitch > 0) >= 0.5
 
     @cached_property
+    def oversampled(self) -> Samples:
+        size = next_fast_len(len(self.samples), real=True)
+        return np.asarray(OVERSAMPLING * irfft(rfft(self.samples, size), OVERSAMPLING * size), np.float32)
+
+    @cached_property
     def frequency(self) -> Positions:
         """Cycles a sample, carried across the unpitched parts. Only for a clip that has some pitch."""
         pitched = self.pitch > 0
@@ -55,17 +70,24 @@ class Clip:
         """
         phase = 2 * np.pi * np.cumsum(self.frequency)
         width = round(2 / np.median(self.frequency))
-        drift = uniform_filter1d(uniform_filter1d(self.samples * np.exp(-1j * phase), width), width)
+        drift = uniform_filter1d(uniform_filter1d(self.samples * _rotor(-phase), width), width)
         phase = np.maximum.accumulate(phase + np.unwrap(np.angle(drift)))
         energy = np.square(np.diff(self.samples, prepend=0))
         own = slice(MARGIN, -MARGIN)
-        cycles = (phase - np.angle(np.sum(energy[own] * np.exp(1j * phase[own])))) / (2 * np.pi)
+        cycles = (phase - np.angle(np.sum(energy[own] * _rotor(phase[own])))) / (2 * np.pi)
         return np.interp(np.arange(np.ceil(cycles[0]), cycles[-1]), cycles, np.arange(len(cycles)))
 
 
+def _without_hum(samples: Samples) -> Samples:
+    """A voiceless sound has nothing low of its own: there, a stem holds the echo of the note before."""
+    size = next_fast_len(len(samples), real=True)
+    passed = np.interp(rfftfreq(size, 1 / VOICE_RATE), _HUM_HZ, (0, 1)).astype(np.float32)
+    return np.asarray(irfft(rfft(samples, size) * passed, size)[: len(samples)], np.float32)
+
+
 class Clips:
-    def __init__(self, bank: Bank) -> None:
-        self._bank = bank
+    def __init__(self, bank: Bank, *, cleaned: bool = True) -> None:
+        self._bank, self._cleaned = bank, cleaned
         self._clips: dict[int, Clip] = {}
         self._tracks: dict[int, Samples] = {}
 
@@ -75,9 +97,14 @@ class Clips:
             if (song := int(segment["song"])) not in self._tracks:
                 self._tracks[song] = np.array(self._bank.pitch_track(row))
             track = self._tracks[song]
-            first, last = (round(time / PITCH_FRAME_SECONDS) for time in (start - MARGIN_SECONDS, end + MARGIN_SECONDS))
+            first, last = (
+                round(time / PITCH_FRAME_SECONDS) for time in (start - MARGIN_SECONDS, end + MARGIN_SECONDS)
+            )
             frames = np.arange(max(0, first), min(len(track), last + 1))
             positions = (frames * PITCH_FRAME_SECONDS - start) * VOICE_RATE + MARGIN
             gain = 10 ** ((VOWEL_DB - float(segment["vowel_loudness"])) / 20)
-            self._clips[row] = Clip(self._bank.audio(row, MARGIN_SECONDS), gain, positions, track[frames])
+            samples = self._bank.audio(row, MARGIN_SECONDS)
+            if self._cleaned and PHONEMES[segment["phoneme"]] in VOICELESS:
+                samples = _without_hum(samples)
+            self._clips[row] = Clip(samples, gain, positions, track[frames])
         return self._clips[row]

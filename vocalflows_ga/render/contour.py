@@ -12,7 +12,9 @@ _VIBRATO_DELAY_SECONDS = 0.25  # a singer settles on a note first
 _VIBRATO_RISE_SECONDS = 0.2
 
 
-def pitch_contour(notes: Sequence[Note], arrangement: Arrangement, times: NDArray[np.float64]) -> NDArray[np.float64]:
+def pitch_contour(
+    notes: Sequence[Note], arrangement: Arrangement, times: NDArray[np.float64]
+) -> NDArray[np.float64]:
     """The MIDI pitch at each of `times`, which rise and are in seconds from the take's start."""
     style = arrangement.style
     onsets = np.array([arrangement.seconds(note.onset) for note in notes])

@@ -6,12 +6,9 @@ Each cycle keeps its waveform, so formants stay put whatever the pitch and the l
 from dataclasses import dataclass
 
 import numpy as np
-import soxr
 
 from vocalflows_data.audio import Samples
-from vocalflows_ga.render.clips import Clip, Positions
-
-_OVERSAMPLING = 4  # cycles begin between samples, and rounding them to one is heard as hiss
+from vocalflows_ga.render.clips import OVERSAMPLING, Clip, Positions
 
 
 @dataclass(frozen=True)
@@ -35,23 +32,29 @@ class Stretch:
 
 def psola(clip: Clip, stretch: Stretch) -> Samples:
     pulses = stretch.pulses
-    centres = stretch.source(pulses)
-    periods = np.full(len(pulses), np.inf)
+    earlier = later = stretch.source(pulses)
+    periods, blend = np.full(len(pulses), np.inf), np.zeros(len(pulses))
     if clip.pitch.any() and len(clip.pulses) > 1:
-        voiced = clip.is_voiced(centres) | stretch.pitched
-        nearest = np.rint(np.interp(centres, clip.pulses, np.arange(len(clip.pulses)))).astype(int)
-        periods[voiced] = 1 / np.interp(centres, np.arange(len(clip.samples)), clip.frequency)[voiced]
-        centres = np.where(voiced, clip.pulses[nearest], centres)
+        voiced = clip.is_voiced(earlier) | stretch.pitched
+        cycle = np.interp(earlier, clip.pulses, np.arange(len(clip.pulses)))
+        whole = np.minimum(cycle.astype(int), len(clip.pulses) - 2)
+        # A stretched vowel morphs from one cycle into the next. Repeating each would make it stutter.
+        blend = np.clip(0.5 + (cycle - whole - 0.5) / np.clip(1 - np.gradient(cycle), 0.05, 1), 0, 1)
+        periods[voiced] = 1 / clip.frequency.take(earlier.astype(int), mode="clip")[voiced]
+        earlier, later = (np.where(voiced, clip.pulses[whole + step], earlier) for step in (0, 1))
 
-    fine = soxr.resample(clip.samples, 1, _OVERSAMPLING, "MQ")
+    fine = clip.oversampled
     positions = np.arange(stretch.count)
     before = np.searchsorted(pulses, positions, "right") - 1
     spacing = np.diff(pulses)[before]
-    result = np.zeros(stretch.count)
+    result = np.zeros(stretch.count, np.float32)
     for grain in (before, before + 1):
         offset = positions - pulses[grain]
         # A grain reaches to the next pulse, its own or the output's: any further brings the old pitch along.
-        reach = np.minimum(np.abs(offset) / np.minimum(spacing, periods[grain]), 1)
-        picks = np.rint((centres[grain] + offset) * _OVERSAMPLING).astype(int)
-        result += np.cos(np.pi / 2 * reach) ** 2 * fine.take(picks, mode="clip")
-    return result.astype(np.float32)
+        reach = np.minimum(np.abs(offset) / np.minimum(spacing, periods[grain]), 1).astype(np.float32)
+        first, second = (
+            fine.take(((centres[grain] + offset) * OVERSAMPLING + 0.5).astype(int), mode="clip")
+            for centres in (earlier, later)
+        )
+        result += np.cos(np.pi / 2 * reach) ** 2 * (first + blend[grain] * (second - first))
+    return result

@@ -44,7 +44,9 @@ def _warp(phoneme: str, clip: Clip, count: int, settings: SingingSettings) -> tu
         head = min(settings.vowel_head * VOICE_RATE, 0.3 * shorter)
         tail_seconds = settings.diphthong_tail if phoneme in _DIPHTHONGS else settings.vowel_tail
         tail = min(tail_seconds * VOICE_RATE, 0.4 * shorter)
-    return np.array([0, head, count - tail, count]), MARGIN + np.array([0, head, clip.length - tail, clip.length])
+    return np.array([0, head, count - tail, count]), MARGIN + np.array(
+        [0, head, clip.length - tail, clip.length]
+    )
 
 
 def _levelled(piece: Samples, own: slice, phoneme: str, clip: Clip, settings: SingingSettings) -> Samples:
@@ -62,10 +64,16 @@ def _levelled(piece: Samples, own: slice, phoneme: str, clip: Clip, settings: Si
 
 
 def sing(
-    clips: Clips, arrangement: Arrangement, phrase: Phrase, genome: Genome, settings: SingingSettings = SingingSettings()
+    clips: Clips,
+    arrangement: Arrangement,
+    phrase: Phrase,
+    genome: Genome,
+    settings: SingingSettings = SingingSettings(),
 ) -> Rendering:
     chosen = [clips[row] for row in genome.segments]
-    syllables = [(arrangement.seconds(notes[0].onset), arrangement.seconds(notes[-1].end)) for notes in genome.melody]
+    syllables = [
+        (arrangement.seconds(notes[0].onset), arrangement.seconds(notes[-1].end)) for notes in genome.melody
+    ]
     spans = place_phonemes(phrase, [clip.seconds for clip in chosen], syllables, settings.timing)
     edges = np.rint(np.array(spans) * VOICE_RATE).astype(int)
     origin = edges[0, 0] - _EDGE

@@ -29,7 +29,10 @@ def _chain(start: Seconds, lengths: Sequence[Seconds]) -> list[Span]:
 
 
 def place_phonemes(
-    phrase: Phrase, natural: Sequence[Seconds], syllables: Sequence[Span], settings: TimingSettings = TimingSettings()
+    phrase: Phrase,
+    natural: Sequence[Seconds],
+    syllables: Sequence[Span],
+    settings: TimingSettings = TimingSettings(),
 ) -> list[Span]:
     """A span for each phoneme, from the segments' `natural` lengths and each syllable's notes."""
     lengths = [min(length, settings.longest_consonant) for length in natural]

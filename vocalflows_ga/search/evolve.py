@@ -21,6 +21,8 @@ from vocalflows_ga.search.tunesmith import Tunesmith
 from vocalflows_ga.search.units import Costs, Lattice, UnitSettings
 from vocalflows_ga.search.variety import Ledger
 
+_ATTEMPTS = 80  # at a unit selection that crowds no other niche
+
 
 @dataclass(frozen=True)
 class EvolveSettings:
@@ -84,15 +86,12 @@ class Evolution:
 
     def __post_init__(self) -> None:
         self._records = [_Record() for _ in self.phrase.words]
-        self._free = [
-            at
-            for word, part in enumerate(self.phrase.word_phonemes)
-            if word not in self.kept
-            for at in range(part.start, part.stop)
-        ]
+        self._free = sorted(self.phrase.phonemes_in(set(range(len(self.phrase.words))) - self.kept))
         self._niches: list[Scored] = []
 
-    def run(self, seeds: Sequence[Seed], progress: Callable[[float], None] = lambda share: None) -> list[Scored]:
+    def run(
+        self, seeds: Sequence[Seed], progress: Callable[[float], None] = lambda share: None
+    ) -> list[Scored]:
         """The best genome of each seed's niche, in the seeds' order."""
         founders: list[tuple[int, Genome]] = []
         for niche, seed in enumerate(seeds):
@@ -112,7 +111,9 @@ class Evolution:
         hearings = self.listener.hear(self.phrase, [genome for _, genome in genomes])
         scored = []
         for (niche, genome), hearing in zip(genomes, hearings, strict=True):
-            for record, gene, cost in zip(self._records, self.phrase.genes(genome), hearing.costs, strict=True):
+            for record, gene, cost in zip(
+                self._records, self.phrase.genes(genome), hearing.costs, strict=True
+            ):
                 record.hearings[gene].append((niche, cost))
             tune_cost = self.settings.singability * len(genome.melody) * self.tunesmith.cost(genome.melody)
             scored.append(Scored(genome, hearing, sum(hearing.costs) + tune_cost))
@@ -121,18 +122,23 @@ class Evolution:
     def _incumbents(self) -> list[tuple[int, Genome]]:
         return [(niche, scored.genome) for niche, scored in enumerate(self._niches)]
 
-    def _too_close(self, niche: int, segments: Sequence[int], rivals: Sequence[tuple[int, Genome]]) -> list[tuple[int, Genome]]:
+    def _too_close(
+        self, niche: int, segments: Sequence[int], rivals: Sequence[tuple[int, Genome]]
+    ) -> list[tuple[int, Genome]]:
         own, limit = [segments[at] for at in self._free], int(self.settings.most_shared * len(self._free))
         return [
             (other, genome)
             for other, genome in rivals
-            if other != niche and self.ledger.added(niche, own, other, [genome.segments[at] for at in self._free]) > limit
+            if other != niche
+            and self.ledger.added(niche, own, other, [genome.segments[at] for at in self._free]) > limit
         ]
 
     def _may_replace(self, niche: int, child: Genome) -> bool:
         rivals, parent = self._incumbents(), self._niches[niche].genome
         melodies = [genome.melody for _, genome in rivals]
-        stays_apart = len(self._too_close(niche, child.segments, rivals)) <= len(self._too_close(niche, parent.segments, rivals))
+        stays_apart = len(self._too_close(niche, child.segments, rivals)) <= len(
+            self._too_close(niche, parent.segments, rivals)
+        )
         return stays_apart and self.tunesmith.keeps_variety(melodies, niche, child.melody)
 
     def _breed(self, *, is_last: bool) -> list[tuple[int, Genome]]:
@@ -147,7 +153,9 @@ class Evolution:
     def _child(self, niche: int, rivals: Sequence[tuple[int, Genome]], *, only_borrow: bool) -> Genome | None:
         parent = self._niches[niche]
         costs = parent.hearing.costs
-        unclear = [w for w, cost in enumerate(costs) if cost > self.settings.clear_cost and w not in self.kept]
+        unclear = [
+            w for w, cost in enumerate(costs) if cost > self.settings.clear_cost and w not in self.kept
+        ]
         if not unclear:
             return None
         unclear.sort(key=lambda word: -costs[word])
@@ -159,14 +167,18 @@ class Evolution:
             elif not only_borrow:
                 fresh.append(word)
         # Most new draws are worse than what they replace, so a child risks its worst words only.
-        drawn = {at for word in fresh[: max(1, len(costs) // 2)] for at in range(len(segments))[self.phrase.word_phonemes[word]]}
+        drawn = self.phrase.phonemes_in(fresh[: max(1, len(costs) // 2)])
         melody = parent.genome.melody
         if not only_borrow and self.rng.random() < self.settings.loosen:
-            melody = self.tunesmith.loosen([genome.melody for _, genome in self._incumbents()], niche, unclear[0], self.rng)
+            melody = self.tunesmith.loosen(
+                [genome.melody for _, genome in self._incumbents()], niche, unclear[0], self.rng
+            )
         seed = Seed(tuple(None if at in drawn else row for at, row in enumerate(segments)), melody)
         return self._complete(niche, seed, rivals, self.settings.noise, novel=True)
 
-    def _donor(self, niche: int, word: int, segments: Sequence[int], rivals: Sequence[tuple[int, Genome]]) -> Gene | None:
+    def _donor(
+        self, niche: int, word: int, segments: Sequence[int], rivals: Sequence[tuple[int, Genome]]
+    ) -> Gene | None:
         """The clearest known gene for a word that is clearer than the niche's own and crowds no rival."""
         record, part = self._records[word], self.phrase.word_phonemes[word]
         current = self._niches[niche].hearing.costs[word]
@@ -190,7 +202,13 @@ class Evolution:
         return [self.settings.learning * total / (count + 1) for total, count in totals]
 
     def _complete(
-        self, niche: int, seed: Seed, rivals: Sequence[tuple[int, Genome]], noise: float, *, novel: bool = False
+        self,
+        niche: int,
+        seed: Seed,
+        rivals: Sequence[tuple[int, Genome]],
+        noise: float,
+        *,
+        novel: bool = False,
     ) -> Genome:
         """Fill a seed's open places, raising the price of crowded segments until it stands apart."""
         if None not in seed.segments:
@@ -204,17 +222,18 @@ class Evolution:
                 row
                 for other, genome in self._too_close(niche, segments, rivals)
                 for row in segments
-                if row in genome.segments or row in self.ledger.earlier.get(other, ()) or row in self.ledger.earlier.get(niche, ())
+                if row in genome.segments
+                or row in self.ledger.earlier.get(other, ())
+                or row in self.ledger.earlier.get(niche, ())
             }
             for record, part in zip(self._records, self.phrase.word_phonemes, strict=True):
                 if novel and None in seed.segments[part] and segments[part] in record.hearings:
                     crowded.update(segments[part])
-            open_places = [at for at, row in enumerate(segments) if row in crowded and seed.segments[at] is None]
+            open_places = [
+                at for at, row in enumerate(segments) if row in crowded and seed.segments[at] is None
+            ]
             if not open_places:
                 break
             for at in open_places:
                 costs[at][self.lattice.rows[at] == segments[at]] += (0.4 + 0.05 * attempt) * self.rng.random()
         return Genome(segments, seed.melody)
-
-
-_ATTEMPTS = 80

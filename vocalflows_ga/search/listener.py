@@ -1,7 +1,9 @@
 """The recognizer calls of a search. They are its cost, so no genome is heard twice."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+
+import numpy as np
 
 from vocalflows_bench.recognizers import CtcRecognizer, Recognizer
 from vocalflows_bench.recognizers.ctc import word_costs
@@ -9,8 +11,6 @@ from vocalflows_data.audio import SPEECH_RATE, VOICE_RATE, Samples, resample
 from vocalflows_data.pronunciation.respelling import unstretched
 from vocalflows_ga.phrase import Genome, Phrase
 from vocalflows_ga.render import Rendering
-
-import numpy as np
 
 _PADDING = SPEECH_RATE // 10  # a model that is cut off at the very sound drops the first and last letters
 
@@ -24,7 +24,9 @@ class Hearing:
 
 
 class Listener:
-    def __init__(self, recognizer: Recognizer, render: Callable[[Phrase, Genome], Rendering], *, costs: bool) -> None:
+    def __init__(
+        self, recognizer: Recognizer, render: Callable[[Phrase, Genome], Rendering], *, costs: bool
+    ) -> None:
         self._recognizer, self._render, self._wants_costs = recognizer, render, costs
         self._heard: dict[tuple[str, Genome], Hearing] = {}
 
@@ -38,16 +40,17 @@ class Listener:
     def hear(self, phrase: Phrase, genomes: Sequence[Genome]) -> list[Hearing]:
         """The new genomes go to the recognizer together, as they will sound."""
         new = [genome for genome in dict.fromkeys(genomes) if not self.has_heard(phrase, genome)]
-        clips = [
-            np.pad(resample(self._render(phrase, genome).samples, VOICE_RATE, SPEECH_RATE), _PADDING) for genome in new
-        ]
+        clips = (
+            np.pad(resample(self._render(phrase, genome).samples, VOICE_RATE, SPEECH_RATE), _PADDING)
+            for genome in new
+        )
         for genome, hearing in zip(new, self._recognize(phrase, clips) if new else (), strict=True):
             self._heard[phrase.text, genome] = hearing
         return [self._heard[phrase.text, genome] for genome in genomes]
 
-    def _recognize(self, phrase: Phrase, clips: Sequence[Samples]) -> list[Hearing]:
+    def _recognize(self, phrase: Phrase, clips: Iterable[Samples]) -> list[Hearing]:
         if not (self._wants_costs and isinstance(self._recognizer, CtcRecognizer)):
-            return [Hearing(text) for text in self._recognizer.transcribe(clips)]
+            return [Hearing(text) for text in self._recognizer.transcribe(list(clips))]
         model = self._recognizer.model
         spellings = [unstretched(word.text).strip("'") for word in phrase.words]
         return [

@@ -81,7 +81,11 @@ def mutate(individual: Individual, phrase: Phrase, palette: Palette, rng: np.ran
 
 
 def breed(
-    parents: Sequence[Individual], phrase: Phrase, palette: Palette, settings: ThesisSettings, rng: np.random.Generator
+    parents: Sequence[Individual],
+    phrase: Phrase,
+    palette: Palette,
+    settings: ThesisSettings,
+    rng: np.random.Generator,
 ) -> list[Individual]:
     """Two children a pairing. Parents are paired at random, whatever their fitness."""
     children: list[Individual] = []
@@ -90,7 +94,10 @@ def breed(
         if len(first) > 1 and rng.random() < settings.crossover:
             first, second = crossover(first, second, int(rng.integers(1, len(first))))
         children += [first, second]
-    return [mutate(child, phrase, palette, rng) if rng.random() < settings.mutation else child for child in children]
+    return [
+        mutate(child, phrase, palette, rng) if rng.random() < settings.mutation else child
+        for child in children
+    ]
 
 
 def thesis_search(
@@ -106,7 +113,9 @@ def thesis_search(
 
     def fittest(pool: Sequence[Individual]) -> list[tuple[Fitness, Individual]]:
         hearings = listener.hear(phrase, [Genome(individual) for individual in pool])
-        scored = [(judge(hearing.text), individual) for hearing, individual in zip(hearings, pool, strict=True)]
+        scored = [
+            (judge(hearing.text), individual) for hearing, individual in zip(hearings, pool, strict=True)
+        ]
         return sorted(scored, key=lambda pair: pair[0])[: settings.population]
 
     population = fittest([random_individual(phrase, palette, rng) for _ in range(settings.population)])

@@ -21,10 +21,6 @@ class Tunesmith:
     line: int | None = None
     kept: frozenset[int] = frozenset()
 
-    def syllables_of(self, words: frozenset[int]) -> frozenset[int]:
-        parts = [self.phrase.word_syllables[word] for word in words]
-        return frozenset(syllable for part in parts for syllable in range(part.start, part.stop))
-
     def notes(self, melody: Melody) -> list[tuple[float, Seconds]]:
         """Each syllable's mean pitch and its length."""
         if self.arrangement is None:
@@ -48,6 +44,8 @@ class Tunesmith:
         """A niche's melody with more time for a word, where that leaves the takes as varied."""
         if self.arrangement is None or self.line is None:
             return melodies[niche]
-        syllables, locked = self.syllables_of(frozenset({word})), self.syllables_of(self.kept)
-        looser = loosen(self.phrase.words, melodies[niche], self.arrangement, self.line, rng, syllables, locked=locked)
+        syllables, locked = self.phrase.syllables_in({word}), self.phrase.syllables_in(self.kept)
+        looser = loosen(
+            self.phrase.words, melodies[niche], self.arrangement, self.line, rng, syllables, locked=locked
+        )
         return looser if self.keeps_variety(melodies, niche, looser) else melodies[niche]

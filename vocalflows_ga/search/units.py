@@ -16,7 +16,14 @@ from vocalflows_ga.phrase import Phrase
 
 Costs = NDArray[np.float64]
 
-_CLEAR_SECONDS = {"stop": 0.09, "affricate": 0.12, "fricative": 0.11, "nasal": 0.08, "liquid": 0.08, "glide": 0.08}
+_CLEAR_SECONDS = {
+    "stop": 0.09,
+    "affricate": 0.12,
+    "fricative": 0.11,
+    "nasal": 0.08,
+    "liquid": 0.08,
+    "glide": 0.08,
+}
 _STRESSED_SECONDS, _UNSTRESSED_SECONDS = 0.2, 0.11
 
 
@@ -25,19 +32,23 @@ class UnitSettings:
     """The weights of the target cost, then those of the join cost."""
 
     candidates: int = 48
-    context: float = 1.2
+    consonant_context: float = 0.9
+    vowel_context: tuple[float, float] = (1.6, 2.4)  # left and right: a vowel carries its neighbours' cues
+    across_words: float = 0.6  # the share paid for a neighbour in another word
     word_edge: float = 0.3
-    other_word: float = 0.2
-    stress: float = 0.5
+    other_word: float = 0.15
+    stress: float = 0.3
     doubt: float = 0.8
-    length: float = 0.7
-    unvoiced: float = 1.5
-    quiet: float = 0.05  # a dB that a consonant lies more than 15 dB under its vowel
-    pitch: float = 0.06  # a semitone from the voice's centre, in raw takes
-    shift: float = 0.12  # a semitone, beyond two, from the note
-    stretch: float = 0.4
+    short: float = 0.9
+    long: float = 0.5
+    unvoiced: float = 1.0
+    quiet: float = 0.07  # a dB that a consonant lies more than 15 dB under its vowel
+    pitch: float = 0.06  # a semitone from the voice's centre
+    raising: float = 0.05  # a semitone, beyond two, up to the note
+    lowering: float = 0.22
+    stretch: float = 0.5
     cut: float = 0.4
-    timbre: float = 0.012
+    timbre: float = 0.01
     leap: float = 0.06  # a semitone between neighbours, in raw takes
     other_singer: float = 0.4
     easy_join: float = 0.5  # the share paid between words, or at a closure or a hiss
@@ -53,10 +64,18 @@ def _context_distances() -> Costs:
 
 
 def _target_costs(
-    segments: Segments, phone: Phone, around: Sequence[int], edges: Sequence[bool], word: int, settings: UnitSettings
+    segments: Segments,
+    phone: Phone,
+    around: Sequence[int],
+    edges: Sequence[bool],
+    word: int,
+    settings: UnitSettings,
 ) -> Costs:
     distances = _context_distances()
-    cost = settings.context * (distances[around[0]][segments["left"]] + distances[around[1]][segments["right"]])
+    weights = settings.vowel_context if phone.phoneme in VOWELS else (settings.consonant_context,) * 2
+    cost = np.zeros(len(segments))
+    for side, wanted, weight, at_edge in zip(("left", "right"), around, weights, edges, strict=True):
+        cost += weight * (settings.across_words if at_edge else 1) * distances[wanted][segments[side]]
     cost += settings.word_edge * ((segments["place"] == 0) != edges[0])
     cost += settings.word_edge * (segments["ends_word"] != edges[1])
     cost += settings.other_word * (segments["word"] != word)
@@ -68,11 +87,17 @@ def _target_costs(
     else:
         clear = _CLEAR_SECONDS[MANNER[phone.phoneme]]
         cost += settings.quiet * np.maximum(segments["vowel_loudness"] - segments["loudness"] - 15, 0)
-    return np.asarray(cost + settings.length * np.abs(np.log((segments["end"] - segments["start"]) / clear)))
+    excess = np.log((segments["end"] - segments["start"]) / clear)
+    return np.asarray(cost + np.maximum(settings.long * excess, -settings.short * excess))
 
 
 def _join_costs(
-    before: Segments, after: Segments, artists: NDArray[np.intp], weight: float, raw: bool, settings: UnitSettings
+    before: Segments,
+    after: Segments,
+    artists: NDArray[np.intp],
+    weight: float,
+    raw: bool,
+    settings: UnitSettings,
 ) -> Costs:
     """(before, after). Segments that were neighbours in a song join for nothing."""
     timbre = before["tail"].astype(np.float32)[:, None] - after["head"].astype(np.float32)
@@ -80,7 +105,9 @@ def _join_costs(
     if raw:
         both_pitched = np.outer(before["pitch"] > 0, after["pitch"] > 0)
         cost += settings.leap * both_pitched * np.abs(np.subtract.outer(before["pitch"], after["pitch"]))
-    cost = weight * cost + settings.other_singer * np.not_equal.outer(artists[before["song"]], artists[after["song"]])
+    cost = weight * cost + settings.other_singer * np.not_equal.outer(
+        artists[before["song"]], artists[after["song"]]
+    )
     neighbours = np.equal.outer(before["song"], after["song"]) & np.equal.outer(before["end"], after["start"])
     return np.where(neighbours, 0.0, cost)
 
@@ -89,7 +116,13 @@ class Lattice:
     """The best candidates for each phoneme of a phrase, with their target and join costs."""
 
     def __init__(
-        self, phrase: Phrase, palette: Palette, settings: UnitSettings, *, raw: bool, given: Sequence[Sequence[int]] = ()
+        self,
+        phrase: Phrase,
+        palette: Palette,
+        settings: UnitSettings,
+        *,
+        raw: bool,
+        given: Sequence[Sequence[int]] = (),
     ) -> None:
         """The segments of the `given` genomes are always among the candidates."""
         self._phrase, self._settings = phrase, settings
@@ -122,14 +155,16 @@ class Lattice:
     def target_costs(self, notes: Sequence[tuple[float, Seconds]] = ()) -> list[Costs]:
         """Each candidate's cost. `notes` gives each syllable's pitch and length, where it has a note."""
         costs = [cost.copy() for cost in self._targets]
-        for at, segments in enumerate(self._segments if notes else ()):
-            pitch, seconds = notes[self._phrase.syllable_of[at]]
-            shift = np.maximum(np.abs(segments["pitch"] - pitch) - 2, 0) * (segments["pitch"] > 0)
-            if self._phrase.phonemes[at] in VOWELS:
-                stretch = np.log(0.5 * seconds / (segments["end"] - segments["start"]))
-                costs[at] += self._settings.shift * shift + self._settings.stretch * np.maximum(stretch, 0)
-            elif self._phrase.phonemes[at] not in VOICELESS:
-                costs[at] += self._settings.shift * shift / 3
+        settings = self._settings
+        for at, (pitch, seconds) in zip(self._phrase.vowels, notes, strict=False):
+            segments = self._segments[at]
+            rise = pitch - segments["pitch"]
+            costs[at] += settings.raising * np.maximum(rise - 2, 0) + settings.lowering * np.maximum(
+                -rise - 2, 0
+            )
+            costs[at] += settings.stretch * np.maximum(
+                np.log(0.5 * seconds / (segments["end"] - segments["start"])), 0
+            )
         return costs
 
     def select(self, costs: Sequence[Costs], fixed: Sequence[int | None]) -> tuple[int, ...]:

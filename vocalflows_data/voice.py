@@ -1,0 +1,85 @@
+"""A bank of one's own voice: prompts to sing, and a build from their dry recordings."""
+
+import re
+from collections import Counter
+from dataclasses import replace
+from itertools import pairwise
+from pathlib import Path
+
+from vocalflows_data.bank.reading import STARTER_FOLDER
+from vocalflows_data.building import BuildResult, BuildSettings
+from vocalflows_data.building.analysis import NO_SEPARATOR
+from vocalflows_data.building.pipeline import build_songs
+from vocalflows_data.errors import VocalFlowsError
+from vocalflows_data.files import write_bytes
+from vocalflows_data.pronunciation import pronounce_line
+from vocalflows_data.songs import find_songs
+from vocalflows_data.songs.pairing import AUDIO_EXTENSIONS
+from vocalflows_data.songs.records import UNKNOWN_LICENSE
+
+PROMPTS, LINES_A_PROMPT = 8, 8  # about four minutes of singing
+OWN_LICENSE = "own"
+_ENOUGH_OF_A_PHONEME = 6
+_PROMPT_NAME = re.compile(r"prompt-\d+")
+
+
+def prompts() -> list[str]:
+    """The starter lyrics' lines that cover the most phonemes and pairs of them, the richest first."""
+    lines = filter(None, (STARTER_FOLDER.parent / "lyrics.txt").read_text("utf-8").splitlines())
+    sounds = {line: [phoneme for word in pronounce_line(line) for phoneme in word.phonemes] for line in lines}
+    counts: Counter[str] = Counter()
+    pairs: set[tuple[str, str]] = set()
+
+    def gain(line: str) -> float:
+        scarce = sum(max(0, _ENOUGH_OF_A_PHONEME - counts[phoneme]) for phoneme in set(sounds[line]))
+        return (scarce + len(set(pairwise(sounds[line])) - pairs)) / len(sounds[line])
+
+    chosen = []
+    for _ in range(PROMPTS * LINES_A_PROMPT):
+        chosen.append(line := max(sounds, key=gain))
+        counts.update(sounds[line])
+        pairs.update(pairwise(sounds.pop(line)))
+    return [
+        "\n".join(chosen[at : at + LINES_A_PROMPT]) + "\n" for at in range(0, len(chosen), LINES_A_PROMPT)
+    ]
+
+
+def has_recordings(folder: Path) -> bool:
+    return any(path.suffix.lower() in AUDIO_EXTENSIONS for path in folder.rglob("*"))
+
+
+def write_prompts(folder: Path) -> list[Path]:
+    """`prompt-01.txt` and so on. One that is already there may have been edited, and stays."""
+    paths = [folder / f"prompt-{number:02d}.txt" for number in range(1, PROMPTS + 1)]
+    for path, text in zip(paths, prompts(), strict=True):
+        if not path.exists():
+            write_bytes(path, text.encode())
+    return paths
+
+
+def build_voice(
+    recordings: str | Path,
+    out: str | Path,
+    *,
+    name: str = "My voice",
+    device: str | None = None,
+    force: bool = False,
+    progress: bool = False,
+) -> BuildResult:
+    """A build from dry recordings, each beside the text that it sings. Unless told otherwise, they are one's own."""
+    folder = Path(recordings)
+    songs, problems = find_songs(folder)
+    # Nobody has to sing every prompt.
+    problems = [
+        p for p in problems if not (p.name.endswith(".txt") and _PROMPT_NAME.fullmatch(Path(p.name).stem))
+    ]
+    if not songs and not problems:
+        raise VocalFlowsError(
+            f"{folder} holds no recordings: save each as prompt-01.wav beside prompt-01.txt."
+        )
+    own = [
+        replace(song, artist=name, license=OWN_LICENSE if song.license == UNKNOWN_LICENSE else song.license)
+        for song in songs
+    ]
+    settings = BuildSettings(separator=NO_SEPARATOR, device=device)
+    return build_songs(own, problems, folder, Path(out), settings, force=force, progress=progress)
