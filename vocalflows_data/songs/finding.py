@@ -11,9 +11,8 @@ from vocalflows_data.songs.identity import song_id
 from vocalflows_data.songs.naming import credits_from_name, credits_from_tags
 from vocalflows_data.songs.pairing import AUDIO_EXTENSIONS, Pair, Unpaired, match_key, pair_files
 from vocalflows_data.songs.records import UNKNOWN_LICENSE, Credits, Problem, Song
-from vocalflows_data.songs.table import read_table
+from vocalflows_data.songs.table import TABLE_NAME, read_table
 
-TABLE_NAME = "songs.csv"
 BUILD_MANIFEST = "build.json"  # a build may lie inside its own songs folder, and holds no songs
 
 
@@ -36,6 +35,7 @@ def find_songs(folder: Path) -> tuple[list[Song], list[Problem]]:
         listed |= _listed_credits(table, pairs, unusable)
 
     songs = [_song(folder, pair, listed.get(pair, Credits())) for pair in pairs]
+    _require_distinct_ids(folder, songs, {credits.id for credits in listed.values()})
     problems = [Problem(item.path.relative_to(folder).as_posix(), item.cause) for item in unusable]
     return sorted(songs, key=lambda song: song.id), sorted(problems, key=lambda problem: problem.name)
 
@@ -101,6 +101,16 @@ def _listed_credits(table: Path, pairs: Sequence[Pair], unusable: list[Unpaired]
     return listed
 
 
+def _require_distinct_ids(folder: Path, songs: Sequence[Song], given: set[str]) -> None:
+    holders: dict[str, Song] = {}
+    for song in songs:
+        if song.id in given and (first := holders.setdefault(song.id, song)) is not song:
+            raise VocalFlowsError(
+                f"{first.mix.relative_to(folder)} and {song.mix.relative_to(folder)} both have the id "
+                f"{song.id!r}: give each its own in {TABLE_NAME}."
+            )
+
+
 def _is_absolute(path: str) -> bool:
     return path.startswith("/") or path[1:3] == ":/"
 
@@ -111,7 +121,7 @@ def _song(folder: Path, pair: Pair, listed: Credits) -> Song:
         credits = credits.over(credits_from_tags(pair.mix)).over(credits_from_name(pair.name))
     place = (pair.mix.parent / pair.name).relative_to(folder).as_posix()
     return Song(
-        id=song_id(credits.artist, credits.title, place),
+        id=credits.id or song_id(credits.artist, credits.title, place),
         artist=credits.artist,
         title=credits.title,
         license=credits.license or UNKNOWN_LICENSE,
@@ -119,4 +129,6 @@ def _song(folder: Path, pair: Pair, listed: Credits) -> Song:
         mix=pair.mix,
         vocals=pair.vocals,
         lyrics=pair.lyrics,
+        isrc=credits.isrc,
+        split=credits.split,
     )

@@ -4,12 +4,15 @@ import hashlib
 import re
 import unicodedata
 
+from vocalflows_data.errors import VocalFlowsError
 from vocalflows_data.pronunciation.script import fold
 from vocalflows_data.songs.records import Song
 
 TEST_PERCENT = 20
 _MAX_SLUG = 60
 _SUFFIX_DIGITS = 6
+# Ids become file names, also where letter case is not told apart.
+_SAFE_ID = re.compile("[a-z0-9][a-z0-9_-]{0,79}")
 
 
 def song_id(artist: str, title: str, place: str) -> str:
@@ -20,8 +23,18 @@ def song_id(artist: str, title: str, place: str) -> str:
     return f"{slug}-{_digest(unicodedata.normalize('NFC', place))[:_SUFFIX_DIGITS]}"
 
 
+def require_safe_id(id: str, where: str) -> None:
+    if not _SAFE_ID.fullmatch(id):
+        raise VocalFlowsError(
+            f"{where} has the id {id!r}: an id is up to 80 lower-case letters, digits, hyphens and "
+            "underscores, and starts with a letter or digit."
+        )
+
+
 def split_of(song: Song) -> str:
-    """Either "train" or "test", by artist and title, so that two copies of a song stay on one side."""
+    """Either "train" or "test": as given, or by artist and title, so that two copies stay on one side."""
+    if song.split:
+        return song.split
     names = (
         "".join(filter(str.isalnum, fold(name).replace("&", "and"))) for name in (song.artist, song.title)
     )

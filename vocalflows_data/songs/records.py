@@ -1,6 +1,6 @@
 """What a songs folder is read into."""
 
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 from pathlib import Path
 
 UNKNOWN_LICENSE = "unknown"
@@ -8,7 +8,10 @@ UNKNOWN_LICENSE = "unknown"
 
 @dataclass(frozen=True)
 class Song:
-    """A recording with its lyrics. `artist` and `source` are "" when unknown; `vocals` is a ready stem."""
+    """A recording with its lyrics. `artist`, `source` and `isrc` are "" when unknown.
+
+    `vocals` is a ready stem. `split` is only what `songs.csv` gave: `split_of` has one for every song.
+    """
 
     id: str
     artist: str
@@ -18,6 +21,8 @@ class Song:
     mix: Path
     vocals: Path | None
     lyrics: Path
+    isrc: str = ""
+    split: str = ""
 
 
 @dataclass(frozen=True)
@@ -36,11 +41,9 @@ class Credits:
     title: str = ""
     license: str = ""
     source: str = ""
+    id: str = ""
+    split: str = ""
+    isrc: str = ""
 
     def over(self, fallback: "Credits") -> "Credits":
-        return Credits(
-            self.artist or fallback.artist,
-            self.title or fallback.title,
-            self.license or fallback.license,
-            self.source or fallback.source,
-        )
+        return Credits(*(own or other for own, other in zip(astuple(self), astuple(fallback), strict=True)))

@@ -1,23 +1,67 @@
-"""Reads `songs.csv`, which gives the files their credits."""
+"""Reads and writes `songs.csv`, which gives the files their credits."""
 
+import csv
+import io
+import re
+from collections.abc import Mapping
+from dataclasses import asdict, replace
 from pathlib import Path
 
+from vocalflows_data.errors import VocalFlowsError
+from vocalflows_data.files import write_bytes
+from vocalflows_data.songs.identity import require_safe_id
 from vocalflows_data.songs.records import Credits
 from vocalflows_data.spreadsheets import read_rows
 
+TABLE_NAME = "songs.csv"
 _COLUMNS = {
     "file": ("file", "filename", "path", "audio"),
     "artist": ("artist", "artists", "artistname"),
     "title": ("title", "songtitle", "tracktitle", "trackname"),
     "license": ("license", "licence"),
     "source": ("source", "url", "sourceurl"),
+    "id": ("id", "songid"),
+    "split": ("split",),
+    "isrc": ("isrc",),
 }
+# A spreadsheet runs such a cell unless an apostrophe leads it. One that has apostrophes gets one more.
+_FORMULA = re.compile("'*[=+@-]")
 
 
 def read_table(path: Path) -> list[tuple[int, str, Credits]]:
     """Each row's line number, its file with forward slashes, and its credits."""
     rows = []
-    for line, row in read_rows(path, _COLUMNS, required="file"):
-        credits = {column: " ".join(cell.split()) for column, cell in row.items() if column != "file"}
-        rows.append((line, row["file"].replace("\\", "/"), Credits(**credits)))
+    for line, marked in read_rows(path, _COLUMNS, required="file"):
+        row = {column: unmarked(cell) for column, cell in marked.items()}
+        file = row.pop("file").replace("\\", "/")
+        credits = Credits(**{column: " ".join(cell.split()) for column, cell in row.items()})
+        rows.append((line, file, _checked(credits, f"Line {line} of {path.name}")))
     return rows
+
+
+def write_table(path: Path, rows: Mapping[str, Credits]) -> None:
+    """Write the credits of each file."""
+    text = io.StringIO()
+    # Quoted throughout, so that a spreadsheet which splits at semicolons finds no formula inside a title.
+    writer = csv.DictWriter(text, list(_COLUMNS), quoting=csv.QUOTE_ALL)
+    writer.writeheader()
+    for file, credits in rows.items():
+        cells = {"file": file} | {column: " ".join(cell.split()) for column, cell in asdict(credits).items()}
+        writer.writerow({name: f"'{cell}" if _FORMULA.match(cell) else cell for name, cell in cells.items()})
+    # Excel reads UTF-8 only after a byte order mark.
+    write_bytes(path, text.getvalue().encode("utf-8-sig"))
+
+
+def unmarked(cell: str) -> str:
+    """A cell without the apostrophe that keeps a spreadsheet from reading it as a formula."""
+    return cell.removeprefix("'") if _FORMULA.match(cell) else cell
+
+
+def _checked(credits: Credits, where: str) -> Credits:
+    if credits.id:
+        require_safe_id(credits.id, where)
+    if credits.split.lower() not in ("", "train", "test"):
+        raise VocalFlowsError(
+            f"{where} has the split {credits.split!r}: use train or test, or leave it blank."
+        )
+    return replace(credits, split=credits.split.lower())
