@@ -1,8 +1,10 @@
 """The one audio decoder and encoder. Samples are float32 in -1..1, mono unless said otherwise."""
 
 import io
+import wave
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from itertools import chain
 from pathlib import Path
 
 import av
@@ -59,6 +61,19 @@ def read_audio(source: Path | bytes, rate: int) -> Samples:
     return np.nan_to_num(np.concatenate(blocks), copy=False, posinf=0.0, neginf=0.0)
 
 
+def stereo_blocks(path: Path, rate: int) -> Iterator[Samples]:
+    """Decode a file a little at a time, to blocks of shape (2, samples) whose mean is `read_audio`'s."""
+    # A negative volume scales the mixing matrix to the maximum, so that mono is not spread 3 dB quieter.
+    options = {"rematrix_maxval": "1.0", "rematrix_volume": "-1"}
+    resampler = av.AudioResampler("fltp", "stereo", rate, frame_size=rate, options=options)
+    with _opened(path) as container:
+        for frame in chain(container.decode(audio=0), [None]):
+            if frame is not None:
+                frame.pts = None
+            for part in resampler.resample(frame):
+                yield np.nan_to_num(part.to_ndarray().astype(np.float32), copy=False, posinf=0.0, neginf=0.0)
+
+
 def read_span(path: Path, first: int, count: int) -> Samples:
     """Samples `first` to `first + count` of a mono FLAC of ours, with zeros outside the file."""
     span = np.zeros(count, np.float32)
@@ -88,6 +103,13 @@ def encode_audio(samples: Samples, rate: int, format: str = "flac") -> bytes:
         container.mux(stream.encode(frame))
         container.mux(stream.encode(None))
     return file.getvalue()
+
+
+def write_stereo_wav(path: Path, stereo: Samples, rate: int) -> None:
+    """A 16-bit WAV of samples of shape (2, samples), for an outside program to read."""
+    with wave.open(str(path), "wb") as file:
+        file.setparams((2, 2, rate, 0, "NONE", ""))
+        file.writeframes(np.clip(np.rint(stereo.T * 32768), -32768, 32767).astype(np.int16).tobytes())
 
 
 def resample(samples: Samples, rate: int, new_rate: int) -> Samples:

@@ -1,0 +1,72 @@
+"""Demucs, run in this process."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from vocalflows_data.audio import Samples
+from vocalflows_data.errors import SetupError, VocalFlowsError
+from vocalflows_data.hardware import choose_device
+from vocalflows_data.hub import first_line
+from vocalflows_data.separation.chunks import ChunkedSeparator, Chunking
+from vocalflows_data.separation.protocol import ALTERNATIVES
+
+# Demucs's own tiny network with random weights. It needs no download and separates nothing.
+UNTRAINED_MODEL = "demucs_unittest"
+
+
+@dataclass(frozen=True)
+class DemucsSettings:
+    # Demucs cuts a chunk into its own segments, but holds every source of the whole chunk.
+    chunking: Chunking = Chunking(58, 2)
+    least_deviation: float = 1e-4  # keeps near silence from being raised to full scale
+
+
+def _load_model(name: str) -> Any:
+    try:
+        from demucs.pretrained import get_model
+    except ImportError as error:
+        raise SetupError(
+            f"Demucs cannot be imported ({first_line(error)}): run `pip install 'demucs>=4.1'`. "
+            + ALTERNATIVES
+        ) from error
+    try:
+        # Without hf://, a miss on the Hub falls back to a pickled checkpoint from another server.
+        return get_model(name if name == UNTRAINED_MODEL else f"hf://{name}")
+    except SystemExit as error:  # how Demucs says that a quantized model lacks its decoder
+        raise SetupError(
+            f"The Demucs model {name} needs a package: run `pip install 'demucs[quantized]'`. {ALTERNATIVES}"
+        ) from error
+    except Exception as error:  # the Hub client's faults share no base class with its HTTP library's
+        raise SetupError(
+            f"Cannot get the weights of the Demucs model {name} from the Hugging Face Hub "
+            f"({first_line(error)}). Check the name and the connection. {ALTERNATIVES}"
+        ) from error
+
+
+def load_demucs(
+    name: str, device: str | None, settings: DemucsSettings = DemucsSettings()
+) -> ChunkedSeparator:
+    chosen = choose_device(device)
+    model = _load_model(name).to(chosen).eval()
+
+    def vocals_of(stereo: Samples) -> Samples:
+        import torch
+        from demucs.apply import apply_model
+
+        # The models were trained on standardised mixes.
+        mono = stereo.mean(axis=0)
+        deviation = max(float(mono.std()), settings.least_deviation)
+        mix = torch.from_numpy((stereo - mono.mean()) / deviation)
+        try:
+            # Shifts are drawn from the global generator, so with them no two runs would agree.
+            sources = apply_model(model, mix[None], shifts=0, device=chosen)[0]
+        except torch.OutOfMemoryError as error:
+            raise SetupError(f"Demucs ran out of memory on {chosen}; try --device cpu.") from error
+        vocals = np.asarray(sources[model.sources.index("vocals")].mean(dim=0) * deviation, np.float32)
+        if not np.isfinite(vocals).all():
+            raise VocalFlowsError("Demucs returned samples that are not numbers.")
+        return vocals
+
+    return ChunkedSeparator(vocals_of, model.samplerate, settings.chunking)
