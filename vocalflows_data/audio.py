@@ -62,16 +62,17 @@ def read_audio(source: Path | bytes, rate: int) -> Samples:
 
 
 def stereo_blocks(path: Path, rate: int) -> Iterator[Samples]:
-    """Decode a file a little at a time, to blocks of shape (2, samples) whose mean is `read_audio`'s."""
-    # A negative volume scales the mixing matrix to the maximum, so that mono is not spread 3 dB quieter.
-    options = {"rematrix_maxval": "1.0", "rematrix_volume": "-1"}
-    resampler = av.AudioResampler("fltp", "stereo", rate, frame_size=rate, options=options)
+    """Decode a file a second at a time, to blocks of shape (2, samples) in step with `read_audio`."""
     with _opened(path) as container:
+        # FFmpeg would spread one channel over two 3 dB quieter.
+        layout = "mono" if container.streams.audio[0].channels == 1 else "stereo"
+        resampler = av.AudioResampler("fltp", layout, rate, rate, options={"rematrix_maxval": "1.0"})
         for frame in chain(container.decode(audio=0), [None]):
             if frame is not None:
                 frame.pts = None
             for part in resampler.resample(frame):
-                yield np.nan_to_num(part.to_ndarray().astype(np.float32), copy=False, posinf=0.0, neginf=0.0)
+                block = np.broadcast_to(part.to_ndarray(), (2, part.samples)).astype(np.float32)
+                yield np.nan_to_num(block, copy=False, posinf=0.0, neginf=0.0)
 
 
 def read_span(path: Path, first: int, count: int) -> Samples:

@@ -85,7 +85,7 @@ class Program:
             folder = Path(name).absolute()
             paths = {"input": folder / "mix.wav", "output": folder / "vocals.wav"}
             write_stereo_wav(paths["input"], stereo / peak, rate)
-            self._run([_PLACEHOLDER.sub(lambda found: str(paths[found[1]]), part) for part in self.arguments])
+            self.run([_PLACEHOLDER.sub(lambda found: str(paths[found[1]]), part) for part in self.arguments])
             vocals = read_audio(self._vocals_file(paths["output"]), rate)
         if abs(len(vocals) - length) > self.settings.slack * rate:
             raise VocalFlowsError(
@@ -93,7 +93,7 @@ class Program:
             )
         return np.pad(vocals[:length] * peak, (0, max(0, length - len(vocals))))
 
-    def _run(self, command: list[str]) -> None:
+    def run(self, command: list[str]) -> None:
         try:
             result = subprocess.run(
                 command,
