@@ -1,0 +1,52 @@
+"""Writes a file for each song of a build."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from vocalflows_data.alignment.records import Alignment
+from vocalflows_data.building.store import Build, BuiltSong
+from vocalflows_data.errors import VocalFlowsError
+from vocalflows_data.exporting.lab import lab_rows
+from vocalflows_data.exporting.lrc import lrc_rows
+from vocalflows_data.exporting.textgrid import textgrid_rows
+from vocalflows_data.files import require_free, write_bytes
+
+
+@dataclass(frozen=True)
+class Format:
+    suffix: str
+    rows: Callable[[Alignment, BuiltSong], Iterator[str]]
+
+
+FORMATS = {
+    "textgrid": Format(".TextGrid", lambda alignment, _: textgrid_rows(alignment)),
+    "lrc": Format(".lrc", lambda alignment, song: lrc_rows(alignment, song.artist, song.title)),
+    "lab": Format(".lab", lambda alignment, _: lab_rows(alignment)),
+}
+
+
+def _require_exportable(build: Build, song: BuiltSong) -> None:
+    # A build may be someone else's, and its ids become file names.
+    if Path(song.id).name != song.id:
+        raise VocalFlowsError(f"{build.folder} is damaged: {song.id!r} is not a song id.")
+    if not build.entry(song.key).folder.is_dir():
+        raise VocalFlowsError(f"{build.folder} lacks the alignment of {song.id}: build it again.")
+
+
+def export(data: str | Path, format: str, out: str | Path, *, force: bool = False) -> list[Path]:
+    """Write each song of the build `data` to `out`, named by its id, as "textgrid", "lrc" or "lab"."""
+    if format not in FORMATS:
+        raise VocalFlowsError(f"There is no format {format!r}: choose from {', '.join(FORMATS)}.")
+    build = Build(Path(data))
+    songs = build.manifest().songs
+    if not songs:
+        raise VocalFlowsError(f"The build {data} holds no songs.")
+    for song in songs:
+        _require_exportable(build, song)
+    require_free(Path(out), force=force)
+    paths = [Path(out) / f"{song.id}{FORMATS[format].suffix}" for song in songs]
+    for song, path in zip(songs, paths, strict=True):
+        rows = FORMATS[format].rows(build.entry(song.key).alignment(), song)
+        write_bytes(path, "".join(f"{row}\n" for row in rows).encode())
+    return paths
