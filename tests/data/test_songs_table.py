@@ -3,7 +3,7 @@ import pytest
 from vocalflows_data.errors import VocalFlowsError
 from vocalflows_data.songs import find_songs, split_of
 from vocalflows_data.songs.records import Credits
-from vocalflows_data.songs.table import read_table, write_table
+from vocalflows_data.songs.table import read_table, table_bytes
 
 
 @pytest.fixture
@@ -52,6 +52,6 @@ def test_a_bad_id_or_split_is_refused(folder, rows, cause):
     ],
 )
 def test_formulas_are_written_as_text_and_read_back_unchanged(tmp_path, title, cell):
-    write_table(tmp_path / "songs.csv", {"a.mp3": Credits("Ann", title)})
+    (tmp_path / "songs.csv").write_bytes(table_bytes({"a.mp3": Credits("Ann", title)}))
     assert f'"a.mp3","Ann","{cell}",' in (tmp_path / "songs.csv").read_text("utf-8")
     assert read_table(tmp_path / "songs.csv") == [(2, "a.mp3", Credits("Ann", title))]

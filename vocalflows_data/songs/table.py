@@ -8,7 +8,6 @@ from dataclasses import asdict, replace
 from pathlib import Path
 
 from vocalflows_data.errors import VocalFlowsError
-from vocalflows_data.files import write_bytes
 from vocalflows_data.songs.identity import require_safe_id
 from vocalflows_data.songs.records import Credits
 from vocalflows_data.spreadsheets import read_rows
@@ -39,8 +38,8 @@ def read_table(path: Path) -> list[tuple[int, str, Credits]]:
     return rows
 
 
-def write_table(path: Path, rows: Mapping[str, Credits]) -> None:
-    """Write the credits of each file."""
+def table_bytes(rows: Mapping[str, Credits]) -> bytes:
+    """The table that gives each file its credits."""
     text = io.StringIO()
     # Quoted throughout, so that a spreadsheet which splits at semicolons finds no formula inside a title.
     writer = csv.DictWriter(text, list(_COLUMNS), quoting=csv.QUOTE_ALL)
@@ -49,7 +48,7 @@ def write_table(path: Path, rows: Mapping[str, Credits]) -> None:
         cells = {"file": file} | {column: " ".join(cell.split()) for column, cell in asdict(credits).items()}
         writer.writerow({name: f"'{cell}" if _FORMULA.match(cell) else cell for name, cell in cells.items()})
     # Excel reads UTF-8 only after a byte order mark.
-    write_bytes(path, text.getvalue().encode("utf-8-sig"))
+    return text.getvalue().encode("utf-8-sig")
 
 
 def unmarked(cell: str) -> str:
