@@ -27,6 +27,22 @@ def _rotor(phase: Positions) -> NDArray[np.complex64]:
     return np.asarray(np.cos(single) + 1j * np.sin(single), np.complex64)
 
 
+def _matched(samples: Samples, pulses: Positions, period: int) -> Positions:
+    """`pulses`, each moved until its cycle lies on the one before. What slip is left is heard as pitch."""
+    whole = np.rint(pulses).astype(int)
+    taper = np.hanning(3 * period).astype(np.float32)
+    frames = samples.take(whole[:, None] + np.arange(len(taper)) - len(taper) // 2, mode="clip") * taper
+    size = next_fast_len(4 * period, real=True)
+    spectra = rfft(frames, size)
+    lags = np.arange(-(period // 4) - 1, period // 4 + 2)
+    likeness = irfft(spectra[1:] * spectra[:-1].conj(), size)[:, lags]
+    rows, best = np.arange(len(likeness)), likeness[:, 1:-1].argmax(axis=1) + 1
+    below, peak, above = (likeness[rows, best + step] for step in (-1, 0, 1))
+    fraction = np.clip(0.5 * (above - below) / np.maximum(2 * peak - above - below, 1e-12), -0.5, 0.5)
+    moved = whole + np.concatenate([[0], np.cumsum(lags[best] + fraction)])
+    return np.maximum.accumulate(moved - np.median(moved - pulses))
+
+
 @dataclass(frozen=True, eq=False)
 class Clip:
     """`samples` hold the segment between two `MARGIN`s. `gain` brings its syllable to `VOWEL_DB`.
@@ -75,7 +91,8 @@ class Clip:
         energy = np.square(np.diff(self.samples, prepend=0))
         own = slice(MARGIN, -MARGIN)
         cycles = (phase - np.angle(np.sum(energy[own] * _rotor(phase[own])))) / (2 * np.pi)
-        return np.interp(np.arange(np.ceil(cycles[0]), cycles[-1]), cycles, np.arange(len(cycles)))
+        rough = np.interp(np.arange(np.ceil(cycles[0]), cycles[-1]), cycles, np.arange(len(cycles)))
+        return _matched(self.samples, rough, width // 2) if len(rough) > 2 else rough
 
 
 def _without_hum(samples: Samples) -> Samples:

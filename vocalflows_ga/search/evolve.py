@@ -21,6 +21,7 @@ from vocalflows_ga.search.tunesmith import Tunesmith
 from vocalflows_ga.search.units import Costs, Lattice, UnitSettings
 from vocalflows_ga.search.variety import Ledger
 
+Member = tuple[int, Genome]  # a genome and its niche
 _ATTEMPTS = 80  # at a unit selection that crowds no other niche
 
 
@@ -30,7 +31,8 @@ class EvolveSettings:
 
     generations: int = 6
     most_shared: float = 0.5
-    clear_cost: float = 1.0  # a word that costs less is left alone
+    clear_cost: float = 2.5  # a word that costs less is left alone
+    leader_strictness: float = 2.5  # the best take is heard first, so its words must be this much clearer
     crossover: float = 0.6  # the chance that an unclear word is borrowed, where a clearer one is known
     noise: float = 0.35
     learning: float = 1.0  # how much a segment's record so far counts in unit selection
@@ -93,7 +95,7 @@ class Evolution:
         self, seeds: Sequence[Seed], progress: Callable[[float], None] = lambda share: None
     ) -> list[Scored]:
         """The best genome of each seed's niche, in the seeds' order."""
-        founders: list[tuple[int, Genome]] = []
+        founders: list[Member] = []
         for niche, seed in enumerate(seeds):
             founders.append((niche, self._complete(niche, seed, founders, self.settings.noise * (niche > 0))))
         self._niches = self._score(founders)
@@ -107,7 +109,7 @@ class Evolution:
             self.ledger.record(niche, [scored.genome.segments[at] for at in self._free])
         return self._niches
 
-    def _score(self, genomes: Sequence[tuple[int, Genome]]) -> list[Scored]:
+    def _score(self, genomes: Sequence[Member]) -> list[Scored]:
         hearings = self.listener.hear(self.phrase, [genome for _, genome in genomes])
         scored = []
         for (niche, genome), hearing in zip(genomes, hearings, strict=True):
@@ -119,12 +121,10 @@ class Evolution:
             scored.append(Scored(genome, hearing, sum(hearing.costs) + tune_cost))
         return scored
 
-    def _incumbents(self) -> list[tuple[int, Genome]]:
+    def _incumbents(self) -> list[Member]:
         return [(niche, scored.genome) for niche, scored in enumerate(self._niches)]
 
-    def _too_close(
-        self, niche: int, segments: Sequence[int], rivals: Sequence[tuple[int, Genome]]
-    ) -> list[tuple[int, Genome]]:
+    def _too_close(self, niche: int, segments: Sequence[int], rivals: Sequence[Member]) -> list[Member]:
         own, limit = [segments[at] for at in self._free], int(self.settings.most_shared * len(self._free))
         return [
             (other, genome)
@@ -141,21 +141,23 @@ class Evolution:
         )
         return stays_apart and self.tunesmith.keeps_variety(melodies, niche, child.melody)
 
-    def _breed(self, *, is_last: bool) -> list[tuple[int, Genome]]:
+    def _breed(self, *, is_last: bool) -> list[Member]:
         leader, *others = sorted(range(len(self._niches)), key=lambda niche: self._niches[niche].cost)
-        children: list[tuple[int, Genome]] = []
+        children: list[Member] = []
         for niche in [leader] * self.settings.leader_children + others[::-1]:
-            child = self._child(niche, self._incumbents() + children, only_borrow=is_last and niche != leader)
+            clear = self.settings.clear_cost / (self.settings.leader_strictness if niche == leader else 1)
+            rivals = self._incumbents() + children
+            child = self._child(niche, rivals, clear, only_borrow=is_last and niche != leader)
             if child and (niche, child) not in children and not self.listener.has_heard(self.phrase, child):
                 children.append((niche, child))
         return children
 
-    def _child(self, niche: int, rivals: Sequence[tuple[int, Genome]], *, only_borrow: bool) -> Genome | None:
+    def _child(
+        self, niche: int, rivals: Sequence[Member], clear: float, *, only_borrow: bool
+    ) -> Genome | None:
         parent = self._niches[niche]
         costs = parent.hearing.costs
-        unclear = [
-            w for w, cost in enumerate(costs) if cost > self.settings.clear_cost and w not in self.kept
-        ]
+        unclear = [w for w, cost in enumerate(costs) if cost > clear and w not in self.kept]
         if not unclear:
             return None
         unclear.sort(key=lambda word: -costs[word])
@@ -176,9 +178,7 @@ class Evolution:
         seed = Seed(tuple(None if at in drawn else row for at, row in enumerate(segments)), melody)
         return self._complete(niche, seed, rivals, self.settings.noise, novel=True)
 
-    def _donor(
-        self, niche: int, word: int, segments: Sequence[int], rivals: Sequence[tuple[int, Genome]]
-    ) -> Gene | None:
+    def _donor(self, niche: int, word: int, segments: Sequence[int], rivals: Sequence[Member]) -> Gene | None:
         """The clearest known gene for a word that is clearer than the niche's own and crowds no rival."""
         record, part = self._records[word], self.phrase.word_phonemes[word]
         current = self._niches[niche].hearing.costs[word]
@@ -205,7 +205,7 @@ class Evolution:
         self,
         niche: int,
         seed: Seed,
-        rivals: Sequence[tuple[int, Genome]],
+        rivals: Sequence[Member],
         noise: float,
         *,
         novel: bool = False,
