@@ -83,13 +83,10 @@ def main() -> None:
         print(f"  WER, all ten: {rate_with_interval(every)}")
     for is_whole, misses in sorted(missed.items()):
         kind = "holds" if is_whole else "does not hold"
-        print(
-            f"  Missed in first takes, of words that the bank {kind} whole: {fmean(misses):.1%} of {len(misses)}"
-        )
+        print(f"  Missed words that the bank {kind} whole: {fmean(misses):.1%} of {len(misses)}")
+    seconds, calls = (fmean(record[cost] for record in records) for cost in ("seconds", "calls"))
     print(f"  Most segments shared by two takes: {max(map(most_shared, records)):.0%}")
-    print(
-        f"  A suggestion: {fmean(r['seconds'] for r in records):.1f} s, {fmean(r['calls'] for r in records):.0f} calls"
-    )
+    print(f"  A suggestion: {seconds:.1f} s, {calls:.0f} calls")
 
 
 if __name__ == "__main__":

@@ -53,9 +53,8 @@ def main() -> None:
     print(
         f"Takes at 90% or more: {np.mean(right / voiced >= 0.9):.0%}; the worst: {np.min(right / voiced):.0%}"
     )
-    print(
-        f"Of {len(in_key)} notes, {sum(in_key)} in the key and {sum(on_grid)} on the grid. Highest peak: {peak:.2f}"
-    )
+    print(f"Of {len(in_key)} notes, {sum(in_key)} in the key and {sum(on_grid)} on the grid")
+    print(f"Highest peak: {peak:.2f}")
 
 
 if __name__ == "__main__":

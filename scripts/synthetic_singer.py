@@ -18,7 +18,8 @@ _IPA = dict(
     pair.split("=")
     for pair in (  # noqa: SIM905
         "AA=ɑː AE=æ AH=ʌ AO=ɔː AW=aʊ AY=aɪ EH=ɛ ER=ɜː EY=eɪ IH=ɪ IY=iː OW=oʊ OY=ɔɪ UH=ʊ UW=uː "
-        "B=b CH=tʃ D=d DH=ð F=f G=ɡ HH=h JH=dʒ K=k L=l M=m N=n NG=ŋ P=p R=ɹ S=s SH=ʃ T=t TH=θ V=v W=w Y=j Z=z ZH=ʒ"
+        "B=b CH=tʃ D=d DH=ð F=f G=ɡ HH=h JH=dʒ K=k L=l M=m N=n NG=ŋ P=p R=ɹ "
+        "S=s SH=ʃ T=t TH=θ V=v W=w Y=j Z=z ZH=ʒ"
     ).split()
 )
 _UNSTRESSED_IPA = {"AH": "ə", "ER": "ɚ", "IY": "i"}

@@ -1,7 +1,14 @@
 import os
+import shutil
+import threading
 from pathlib import Path
 
 import pytest
+
+from tests.dummies import write_song
+from tests.hub_stand_in import Hub
+from vocalflows_data.building import build
+from vocalflows_data.ctc import load_ctc_model
 
 
 @pytest.fixture(scope="session")
@@ -10,3 +17,50 @@ def shared():
     if not folder or not Path(folder).is_dir():
         pytest.skip("VOCALFLOWS_SHARED does not name the folder of real songs")
     return Path(folder)
+
+
+@pytest.fixture(scope="session")
+def ctc_model():
+    return load_ctc_model(device="cpu")
+
+
+@pytest.fixture(scope="session")
+def songs(tmp_path_factory):
+    """Two open songs whose licences conflict, and a restricted one. Not to be changed."""
+    folder = tmp_path_factory.mktemp("songs")
+    write_song(folder, "morning", range(4))
+    write_song(folder, "summer", range(4, 6))
+    write_song(folder, "river", range(8, 12))
+    (folder / "songs.csv").write_text(
+        "file,id,split,artist,title,license,source,isrc\n"
+        "morning.flac,morning,train,Ann,Morning,CC-BY-NC-4.0,https://example.org/morning,\n"
+        f"summer.flac,summer,test,Bo,<b>Summer</b>,CC-BY-SA-4.0,{folder}/summer.flac,\n"
+        f"river.flac,river,train,Cy,Third,All rights reserved,{folder}/river.flac,USAB12600001\n"
+    )
+    return folder
+
+
+@pytest.fixture(scope="session")
+def data(songs, tmp_path_factory):
+    """The build of `songs`. Not to be changed."""
+    result = build(songs, tmp_path_factory.mktemp("built") / "data")
+    assert not result.failed
+    return result.folder
+
+
+@pytest.fixture
+def own_songs(songs, tmp_path):
+    return shutil.copytree(songs, tmp_path / "my songs")
+
+
+@pytest.fixture
+def own_data(data, tmp_path):
+    return shutil.copytree(data, tmp_path / "my data")
+
+
+@pytest.fixture
+def hub():
+    with Hub() as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        yield server
+        server.shutdown()

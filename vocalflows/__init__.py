@@ -8,7 +8,10 @@ from vocalflows_data.errors import VocalFlowsError
 if TYPE_CHECKING:
     from vocalflows_data.bank import open_bank
     from vocalflows_data.building import BuildSettings, build
+    from vocalflows_data.collecting import collect
     from vocalflows_data.dataset.loading import load_dataset
+    from vocalflows_data.exporting import export
+    from vocalflows_data.publishing import publish, regenerate
     from vocalflows_data.voice import build_voice
     from vocalflows_ga.refining import refine
     from vocalflows_ga.search.evolve import EvolveSettings
@@ -26,9 +29,13 @@ __all__ = [
     "VocalFlowsError",
     "build",
     "build_voice",
+    "collect",
+    "export",
     "load_dataset",
     "open_bank",
+    "publish",
     "refine",
+    "regenerate",
     "suggest",
 ]
 
@@ -37,6 +44,10 @@ _HOMES = {
     "build": "vocalflows_data.building",
     "BuildSettings": "vocalflows_data.building",
     "load_dataset": "vocalflows_data.dataset.loading",
+    "collect": "vocalflows_data.collecting",
+    "export": "vocalflows_data.exporting",
+    "publish": "vocalflows_data.publishing",
+    "regenerate": "vocalflows_data.publishing",
     "build_voice": "vocalflows_data.voice",
     "refine": "vocalflows_ga.refining",
     "EvolveSettings": "vocalflows_ga.search.evolve",

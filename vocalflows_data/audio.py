@@ -1,7 +1,6 @@
 """The one audio decoder and encoder. Samples are float32 in -1..1, mono unless said otherwise."""
 
 import io
-import wave
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from itertools import chain
@@ -19,6 +18,7 @@ Seconds = float
 
 SPEECH_RATE = 16_000  # what recognizers, the phoneme aligner and the pitch tracker hear
 VOICE_RATE = 24_000  # what datasets and banks store
+MIX_RATE = 44_100  # a mix that has to be written anew
 MAX_AUDIO_SECONDS = 2 * 3600
 
 _CODECS = {"flac": "flac", "wav": "pcm_s16le", "mp3": "libmp3lame"}
@@ -61,7 +61,7 @@ def read_audio(source: Path | bytes, rate: int) -> Samples:
     return np.nan_to_num(np.concatenate(blocks), copy=False, posinf=0.0, neginf=0.0)
 
 
-def stereo_blocks(path: Path, rate: int) -> Iterator[Samples]:
+def stereo_blocks(path: Path | bytes, rate: int) -> Iterator[Samples]:
     """Decode a file a second at a time, to blocks of shape (2, samples) in step with `read_audio`."""
     with _opened(path) as container:
         # FFmpeg would spread one channel over two 3 dB quieter.
@@ -91,14 +91,15 @@ def read_span(path: Path, first: int, count: int) -> Samples:
 
 
 def encode_audio(samples: Samples, rate: int, format: str = "flac") -> bytes:
-    """A 16-bit mono file (flac, wav or mp3) whose bytes depend on the samples alone."""
+    """A 16-bit file (flac, wav or mp3) with no tags, of mono samples or of shape (2, samples)."""
+    layout = "mono" if samples.ndim == 1 else "stereo"
     pcm = np.clip(np.rint(samples * 32768), -32768, 32767).astype(np.int16)
     file = io.BytesIO()
     options = {"fflags": "+bitexact"} | ({"metadata_header_padding": "0"} if format == "flac" else {})
     with av.open(file, "w", format=format, container_options=options) as container:
-        stream = container.add_stream(_CODECS[format], rate=rate, layout="mono")
+        stream = container.add_stream(_CODECS[format], rate=rate, layout=layout)
         assert isinstance(stream, av.AudioStream)
-        frame = av.AudioFrame.from_ndarray(pcm[None], format="s16", layout="mono")
+        frame = av.AudioFrame.from_ndarray(pcm.T.reshape(1, -1), format="s16", layout=layout)
         frame.sample_rate = rate
         frame.pts = 0
         container.mux(stream.encode(frame))
@@ -106,15 +107,23 @@ def encode_audio(samples: Samples, rate: int, format: str = "flac") -> bytes:
     return file.getvalue()
 
 
-def write_stereo_wav(path: Path, stereo: Samples, rate: int) -> None:
-    """A 16-bit WAV of samples of shape (2, samples), for an outside program to read."""
-    with wave.open(str(path), "wb") as file:
-        file.setparams((2, 2, rate, 0, "NONE", ""))
-        file.writeframes(np.clip(np.rint(stereo.T * 32768), -32768, 32767).astype(np.int16).tobytes())
+def clean_flac(source: Path | bytes, offset: Seconds = 0.0, duration: Seconds | None = None) -> bytes:
+    """A recording as stereo FLAC, from `offset` on, without the tags and pictures that its file carried."""
+    stereo = np.hstack(list(stereo_blocks(source, MIX_RATE)))
+    count = stereo.shape[1] if duration is None else round(duration * MIX_RATE)
+    return encode_audio(shifted(stereo, round(offset * MIX_RATE), count), MIX_RATE)
 
 
 def resample(samples: Samples, rate: int, new_rate: int) -> Samples:
     return samples if rate == new_rate else soxr.resample(samples.astype(np.float32), rate, new_rate)
+
+
+def shifted(samples: Samples, first: int, count: int) -> Samples:
+    """`count` samples from `first` on, along the last axis, with zeros where there are none."""
+    result = np.zeros((*samples.shape[:-1], count), np.float32)
+    part = samples[..., max(0, first) : max(0, first + count)]
+    result[..., max(0, -first) : max(0, -first) + part.shape[-1]] = part
+    return result
 
 
 def cut(samples: Samples, rate: int, start: Seconds, end: Seconds) -> Samples:

@@ -63,6 +63,21 @@ def require_free(folder: Path, *, force: bool) -> None:
         )
 
 
+@contextmanager
+def locked(folder: Path) -> Iterator[None]:
+    """Make `folder` and hold it against other runs. The drafts of killed runs are cleared away."""
+    from filelock import FileLock, Timeout
+
+    folder.mkdir(parents=True, exist_ok=True)
+    try:
+        lock = FileLock(folder / ".lock", timeout=0).acquire()
+    except Timeout as error:
+        raise VocalFlowsError(f"Another run is writing to {folder}: wait for it to end.") from error
+    with lock:
+        keep_only(folder, (), ())
+        yield
+
+
 def array_bytes(array: NDArray[Any]) -> bytes:
     file = io.BytesIO()
     np.save(file, array, allow_pickle=False)

@@ -2,11 +2,21 @@
 
 import json
 import re
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
 from vocalflows_data.errors import SetupError, VocalFlowsError
+
+
+@contextmanager
+def hub_errors(what: str) -> Iterator[None]:
+    """Whatever the Hub's client raises, as one sentence that begins with `what`."""
+    try:
+        yield
+    except Exception as error:  # its faults share no base class with those of its HTTP library
+        raise SetupError(f"{what}: {first_line(error)}") from error
 
 
 def model_folder(name: str) -> Path:
@@ -22,12 +32,8 @@ def model_folder(name: str) -> Path:
         folder = Path(snapshot_download(name, allow_patterns=patterns, local_files_only=True))
         if any(folder.glob("*.safetensors")):
             return folder
-    try:
+    with hub_errors(f"The model {name} is no folder here, and cannot be downloaded"):
         folder = Path(snapshot_download(name, allow_patterns=patterns))
-    except Exception as error:  # the Hub client's faults share no base class with its HTTP library's
-        raise SetupError(
-            f"Cannot get the model {name}: it is no folder here, and the Hub answered: {first_line(error)}"
-        ) from error
     if not any(folder.glob("*.safetensors")):
         raise SetupError(f"The model {name} has no safetensors weights, and pickled ones are not read.")
     return folder
@@ -43,12 +49,8 @@ def dataset_folder(source: str | Path, patterns: list[str]) -> Path:
         raise VocalFlowsError(f"There is no folder {source}.")
     from huggingface_hub import snapshot_download
 
-    try:
+    with hub_errors(f"{source} is no folder here, and cannot be downloaded"):
         return Path(snapshot_download(str(source), repo_type="dataset", allow_patterns=patterns))
-    except Exception as error:
-        raise VocalFlowsError(
-            f"Cannot get {source}: it is no folder here, and the Hub answered: {first_line(error)}"
-        ) from error
 
 
 def model_config(folder: Path) -> dict[str, Any]:

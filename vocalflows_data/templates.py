@@ -7,7 +7,7 @@ from typing import Any
 import yaml
 from jinja2 import Environment, FileSystemLoader, StrictUndefined, select_autoescape
 
-_CARDS = Path(__file__).parents[1] / "cards"
+CARDS = Path(__file__).parents[1] / "cards"
 
 
 def _markdown_text(value: object) -> str:
@@ -30,4 +30,4 @@ def render(template: Path, **values: Any) -> str:
 
 def render_card(name: str, metadata: dict[str, Any], **values: Any) -> bytes:
     header = yaml.safe_dump(metadata, sort_keys=False, allow_unicode=True)
-    return f"---\n{header}---\n\n{render(_CARDS / name, **values)}".encode()
+    return f"---\n{header}---\n\n{render(CARDS / name, **values)}".encode()

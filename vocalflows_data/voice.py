@@ -8,11 +8,11 @@ from pathlib import Path
 
 from vocalflows_data.bank.reading import STARTER_FOLDER
 from vocalflows_data.building import BuildResult, BuildSettings
-from vocalflows_data.building.analysis import NO_SEPARATOR
 from vocalflows_data.building.pipeline import build_songs
 from vocalflows_data.errors import VocalFlowsError
 from vocalflows_data.files import write_bytes
 from vocalflows_data.pronunciation import pronounce_line
+from vocalflows_data.separation import NO_SEPARATOR
 from vocalflows_data.songs import find_songs
 from vocalflows_data.songs.pairing import AUDIO_EXTENSIONS
 from vocalflows_data.songs.records import UNKNOWN_LICENSE
@@ -66,7 +66,7 @@ def build_voice(
     force: bool = False,
     progress: bool = False,
 ) -> BuildResult:
-    """A build from dry recordings, each beside the text that it sings. Unless told otherwise, they are one's own."""
+    """A build from dry recordings, each beside the text that it sings. They count as one's own."""
     folder = Path(recordings)
     songs, problems = find_songs(folder)
     # Nobody has to sing every prompt.

@@ -13,7 +13,10 @@ def is_commercial(songs: Sequence[BankSong]) -> bool:
 def terms_sentence(songs: Sequence[BankSong]) -> str:
     terms = [terms_of(song.license) for song in songs]
     if any(not given.open and not given.commercial for given in terms):
-        return "It holds sounds of songs whose licences are unknown or forbid adapting: do not share it or use it commercially."
+        return (
+            "It holds sounds of songs whose licences are unknown or forbid adapting: "
+            "do not share it or use it commercially."
+        )
     sentences = [
         "It may be used commercially." if is_commercial(songs) else "It may not be used commercially."
     ]
@@ -26,7 +29,7 @@ def terms_sentence(songs: Sequence[BankSong]) -> str:
 
 def credits_text(songs: Sequence[BankSong]) -> str:
     lines = [
-        f'- "{song.title}" by {song.artist or "an unknown artist"}, licence: {song.license} {song.source}'.rstrip()
+        f'- "{song.title}" by {song.artist or "an unknown artist"}, licence: {song.license} {song.source}'
         for song in songs
     ]
-    return "\n".join([terms_sentence(songs), *lines])
+    return "\n".join([terms_sentence(songs), *map(str.rstrip, lines)])

@@ -29,6 +29,6 @@ def read_lyric(lyric: str) -> tuple[Phrase, ...]:
     for number, line in enumerate(lines, 1):
         if len(line.vowels) > MAX_SYLLABLES:
             raise VocalFlowsError(
-                f"Line {number} has {len(line.vowels)} syllables and the limit is {MAX_SYLLABLES}: break it in two."
+                f"Line {number} has {len(line.vowels)} syllables and the limit is {MAX_SYLLABLES}: break it."
             )
     return lines

@@ -4,7 +4,7 @@ from itertools import count
 import numpy as np
 import pytest
 
-from vocalflows_data.audio import VOICE_RATE, encode_audio, read_audio, stereo_blocks, write_stereo_wav
+from vocalflows_data.audio import VOICE_RATE, encode_audio, read_audio, stereo_blocks
 from vocalflows_data.errors import VocalFlowsError
 from vocalflows_data.separation.chunks import ChunkedSeparator, Chunking, overlapping_chunks
 
@@ -21,7 +21,7 @@ def middle(stereo):
 
 def test_stereo_blocks_keep_the_channels_apart(tmp_path):
     stereo = np.stack([glide(2.5, 8000), -0.5 * glide(2.5, 8000)])
-    write_stereo_wav(tmp_path / "a.wav", stereo, 8000)
+    (tmp_path / "a.wav").write_bytes(encode_audio(stereo, 8000, "wav"))
     blocks = list(stereo_blocks(tmp_path / "a.wav", 8000))
     assert [block.shape for block in blocks] == [(2, 8000), (2, 8000), (2, 4000)]
     np.testing.assert_allclose(np.concatenate(blocks, axis=1), stereo, atol=1e-4)
@@ -47,7 +47,9 @@ def test_chunks_rejoin_in_step_with_the_mix(tmp_path, format, rate, seconds):
 
 
 def test_chunks_that_disagree_leave_no_step(tmp_path):
-    write_stereo_wav(tmp_path / "a.wav", np.zeros((2, 10 * VOICE_RATE), np.float32), VOICE_RATE)
+    (tmp_path / "a.wav").write_bytes(
+        encode_audio(np.zeros((2, 10 * VOICE_RATE), np.float32), VOICE_RATE, "wav")
+    )
     levels = count()
     separator = ChunkedSeparator(lambda stereo: middle(stereo) + next(levels), VOICE_RATE, Chunking(4, 1))
     vocals = separator.separate(tmp_path / "a.wav").vocals
@@ -57,7 +59,9 @@ def test_chunks_that_disagree_leave_no_step(tmp_path):
 
 def test_only_the_stems_grow_with_the_song(tmp_path):
     def held_beyond_the_stems(seconds):
-        write_stereo_wav(tmp_path / "a.wav", np.zeros((2, seconds * VOICE_RATE), np.float32), VOICE_RATE)
+        (tmp_path / "a.wav").write_bytes(
+            encode_audio(np.zeros((2, seconds * VOICE_RATE), np.float32), VOICE_RATE, "wav")
+        )
         held = []
 
         def measuring(stereo):

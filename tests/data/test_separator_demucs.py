@@ -5,14 +5,14 @@ import sys
 import numpy as np
 import pytest
 
-from vocalflows_data.audio import VOICE_RATE, read_audio, write_stereo_wav
+from vocalflows_data.audio import VOICE_RATE, encode_audio, read_audio
 from vocalflows_data.errors import SetupError
 from vocalflows_data.separation import load_separator
 
 
 def noise_file(folder, seconds, level):
     stereo = np.random.default_rng(0).normal(0, level, (2, round(seconds * 48_000))).astype(np.float32)
-    write_stereo_wav(folder / "mix.wav", stereo, 48_000)
+    (folder / "mix.wav").write_bytes(encode_audio(stereo, 48_000, "wav"))
     return folder / "mix.wav"
 
 
@@ -42,7 +42,7 @@ def test_the_default_comes_from_the_hub_and_gives_its_vocals_source(tmp_path, mo
 
     monkeypatch.setattr("demucs.hf.get_hf_model", {"htdemucs": BagOfModels([Fractions()])}.__getitem__)
     tone = 0.2 * np.sin(np.arange(44_100, dtype=np.float32) / 10)
-    write_stereo_wav(tmp_path / "mix.wav", np.stack([tone, tone / 2]), 44_100)
+    (tmp_path / "mix.wav").write_bytes(encode_audio(np.stack([tone, tone / 2]), 44_100, "wav"))
     vocals = load_separator("demucs", "cpu").separate(tmp_path / "mix.wav").vocals
     mix = read_audio(tmp_path / "mix.wav", VOICE_RATE)
     np.testing.assert_allclose(vocals[50:-50], 0.6 * mix[50:-50], atol=1e-3)

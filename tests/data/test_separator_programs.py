@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from vocalflows_data.audio import VOICE_RATE, read_audio, write_stereo_wav
+from vocalflows_data.audio import VOICE_RATE, encode_audio, read_audio
 from vocalflows_data.errors import SetupError, VocalFlowsError
 from vocalflows_data.separation import load_separator
 from vocalflows_data.separation.chunks import Chunking
@@ -46,7 +46,7 @@ def mix(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     voice = 0.3 * np.sin(np.arange(6 * 44_100) ** 1.2 / 200).astype(np.float32)
     path = Path("--help; $(exit) {output}.wav")
-    write_stereo_wav(path, np.stack([voice, 0 * voice]), 44_100)
+    (path).write_bytes(encode_audio(np.stack([voice, 0 * voice]), 44_100, "wav"))
     return path
 
 

@@ -5,10 +5,10 @@ import sys
 from collections.abc import Sequence
 
 from vocalflows import __version__
-from vocalflows.cli import build, refine, suggest, voice
+from vocalflows.cli import build, collect, export, publish, refine, regenerate, suggest, voice
 from vocalflows_data.errors import VocalFlowsError
 
-_COMMANDS = (suggest, refine, voice, build)
+_COMMANDS = (suggest, refine, voice, collect, build, publish, regenerate, export)
 _INTERRUPTED = 130
 
 

@@ -16,7 +16,16 @@ def register(commands: Commands) -> None:
     parser.add_argument(
         "--out", type=Path, required=True, metavar="DATA", help="a new folder, or a build to update"
     )
-    parser.add_argument("--separator", help="for songs without a NAME.vocals.* stem: none aligns the mix")
+    parser.add_argument(
+        "--separator",
+        help="for songs without a NAME.vocals.* stem: demucs (the default), spleeter, spectral, none, "
+        "or a command that holds {input} and {output}",
+    )
+    where = parser.add_mutually_exclusive_group()
+    where.add_argument(
+        "--workers", type=int, metavar="N", help="analyse this many songs at a time (default: 1)"
+    )
+    where.add_argument("--ray", metavar="ADDRESS", help="analyse them on a running Ray cluster")
     parser.add_argument(
         "--aligner", metavar="MODEL", help="a CTC model (default: facebook/wav2vec2-base-960h)"
     )
@@ -25,6 +34,8 @@ def register(commands: Commands) -> None:
 
 
 def print_result(result: "BuildResult") -> int:
+    for notice in result.notices:
+        notify(notice)
     for problem in result.skipped:
         notify(f"Skipped {problem.name}: {problem.cause}")
     for problem in result.failed:
@@ -41,5 +52,5 @@ def print_result(result: "BuildResult") -> int:
 def _run(options: argparse.Namespace) -> int:
     from vocalflows_data.building import BuildSettings, build
 
-    settings = BuildSettings(**given(options, "separator", "aligner", "device"))
+    settings = BuildSettings(**given(options, "separator", "aligner", "device", "workers", "ray"))
     return print_result(build(options.songs, options.out, settings, force=options.force, progress=True))

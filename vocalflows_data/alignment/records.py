@@ -65,7 +65,8 @@ class Alignment:
         def word(fields: dict[str, Any]) -> SungWord:
             return SungWord(**fields | {"phonemes": tuple(SungPhoneme(**p) for p in fields["phonemes"])})
 
-        lines = tuple(
-            SungLine(**line | {"words": tuple(map(word, line["words"]))}) for line in record["lines"]
-        )
+        def line(fields: dict[str, Any]) -> SungLine:
+            return SungLine(**fields | {"words": tuple(map(word, fields["words"]))})
+
+        lines = tuple(map(line, record["lines"]))
         return cls(record["duration"], record["guided"], lines, tuple((a, b) for a, b in record["unwritten"]))

@@ -108,10 +108,10 @@ def align_song(
     found = align_words(
         wanted, posteriors, levels - level, model.alphabet, model.frame_seconds, settings.words
     )
-    heard = {number: spans for number, spans in zip(pronounced, found, strict=True) if spans}
-    word_spans = [span for spans in heard.values() for span in spans]
+    heard = {number: line for number, line in zip(pronounced, found, strict=True) if line}
+    word_spans = [span for line in heard.values() for span in line]
     confidences = [span.confidence for span in word_spans] + [0.0] * (word_count - len(word_spans))
-    spans = []
+    spans: list[PhonemeSpan] = []
     if np.percentile(confidences, 75) >= settings.unheard_song:
         spans = align_phonemes(
             [pronounced[number] for number in heard],

@@ -1,5 +1,6 @@
 """Which of a song's phonemes are fit to be segments, and what unit selection needs to know of each."""
 
+from collections.abc import Container
 from dataclasses import dataclass
 
 import numpy as np
@@ -66,11 +67,16 @@ class Plausibility:
 
 
 def find_segments(
-    alignment: Alignment, vocals: Samples, pitch: Samples, limits: Plausibility = Plausibility()
+    alignment: Alignment,
+    vocals: Samples,
+    pitch: Samples,
+    chosen: Container[int] | None = None,
+    limits: Plausibility = Plausibility(),
 ) -> tuple[Segments, list[str]]:
     """The plausible segments in order, and the spoken words that their `word` indexes.
 
-    `vocals` are at `SPEECH_RATE`, and `pitch` is their `track_pitch`.
+    `vocals` are at `SPEECH_RATE`, and `pitch` is their `track_pitch`. Where an earlier
+    build has `chosen` the segments, by `number`, its choice stands.
     """
     flags = [line.flag for line in alignment.lines for _ in line.words]
     placed = [(number, word, sung) for number, word in enumerate(alignment.words()) for sung in word.phonemes]
@@ -89,7 +95,8 @@ def find_segments(
         frames = pitch[round(sung.start / PITCH_FRAME_SECONDS) : round(sung.end / PITCH_FRAME_SECONDS) + 1]
         voiced = frames[frames > 0]
         voiced_share = len(voiced) / max(1, len(frames))
-        if flags[word_number] or not limits.admits(sung, loudness[number] - level, voiced_share):
+        is_plausible = not flags[word_number] and limits.admits(sung, loudness[number] - level, voiced_share)
+        if not (is_plausible if chosen is None else number in chosen):
             continue
         near = np.arange(max(0, number - 4), min(len(placed), number + 5))
         distance = np.maximum(starts[near] - sung.end, sung.start - ends[near]) - 1e-4 * (near > number)

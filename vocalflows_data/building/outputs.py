@@ -1,7 +1,7 @@
 """From analysed songs to the datasets and the bank. Only what changed is written."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import astuple
 from pathlib import Path
 
@@ -25,7 +25,7 @@ def table_path(build: Build, song: BuiltSong, config: str) -> Path:
     return build.folder / dataset / config / f"{song.id}-{digest}.parquet"
 
 
-def write_tables(build: Build, song: BuiltSong, mix: Path) -> None:
+def write_tables(build: Build, song: BuiltSong, mix: Callable[[], bytes]) -> None:
     """A Parquet file in each config for one song. No card lists them yet."""
     if all(table_path(build, song, config).exists() for config in CONFIGS):
         return
@@ -33,7 +33,7 @@ def write_tables(build: Build, song: BuiltSong, mix: Path) -> None:
     alignment, vocals = entry.alignment(), read_audio(entry.vocals, VOICE_RATE)
     rest = entry.accompaniment.read_bytes() if entry.accompaniment.exists() else None
     rows = {
-        "songs": [song_row(song, alignment, mix.read_bytes(), entry.vocals.read_bytes(), rest)],
+        "songs": [song_row(song, alignment, mix(), entry.vocals.read_bytes(), rest)],
         "lines": clip_rows("lines", song, alignment, vocals),
         "words": clip_rows("words", song, alignment, vocals),
         "phonemes": phoneme_rows(song.id, song.license, *entry.segments(), vocals),
@@ -47,7 +47,7 @@ def summarise(build: Build, song: BuiltSong) -> SongSummary:
     alignment, (segments, _) = entry.alignment(), entry.segments()
     phonemes = Counter(PHONEMES[code] for code in segments["phoneme"])
     words = sum(len(line.words) for line in alignment.lines)
-    credits = song.artist, song.title, song.license, song.source
+    credits = song.artist, song.title, song.license, song.source, song.separator, song.built_with
     return SongSummary(*credits, song.split, alignment.duration, words, len(segments), phonemes)
 
 
@@ -82,7 +82,8 @@ def finish(build: Build, manifest: Manifest) -> list[SongSummary]:
                 name = table_path(build, song, config).relative_to(folder).as_posix()
                 files[config].setdefault(song.split, []).append(name)
         write_bytes(
-            folder / "README.md", dataset_card(f"VocalFlows {dataset}", files, summaries, manifest.aligner)
+            folder / "README.md",
+            dataset_card(f"VocalFlows {dataset}", files, text_digest(songs), summaries, published=False),
         )
         keep_only(folder, (), ())
         for config in configs:

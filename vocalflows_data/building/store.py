@@ -8,14 +8,20 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from filelock import FileLock, Timeout
 
 from vocalflows_data.alignment import Alignment
-from vocalflows_data.audio import SPEECH_RATE, Samples, read_audio
-from vocalflows_data.bank import Segments, find_segments
+from vocalflows_data.bank import Segments
 from vocalflows_data.building.analysis import Analysis
 from vocalflows_data.errors import VocalFlowsError
-from vocalflows_data.files import array_bytes, keep_only, read_versioned, require_free, staged, write_json
+from vocalflows_data.files import (
+    array_bytes,
+    keep_only,
+    locked,
+    read_versioned,
+    require_free,
+    staged,
+    write_json,
+)
 from vocalflows_data.songs import Problem
 from vocalflows_data.songs.finding import BUILD_MANIFEST
 
@@ -25,7 +31,10 @@ _ENTRY_SUFFIX = ".song"
 
 @dataclass(frozen=True)
 class BuiltSong:
-    """A song's row in `build.json`. `key` names its `Entry`; `mix_format` is its mix's file extension."""
+    """A song's row in `build.json`. `key` names its `Entry`; `mix_format` is its mix's file extension.
+
+    `realigned`: it was regenerated from other lyrics than the published ones, and so has other times.
+    """
 
     id: str
     artist: str
@@ -37,6 +46,9 @@ class BuiltSong:
     separator: str
     mix_format: str
     key: str
+    isrc: str
+    built_with: str
+    realigned: bool = False
 
 
 @dataclass(frozen=True)
@@ -46,7 +58,6 @@ class Manifest:
     songs: tuple[BuiltSong, ...] = ()
     skipped: tuple[Problem, ...] = ()
     failed: tuple[Problem, ...] = ()
-    aligner: str = ""
 
 
 @dataclass(frozen=True)
@@ -78,18 +89,18 @@ class Entry:
         return read_versioned(self.folder / "alignment.json", BUILD_VERSION)
 
     def save(self, analysis: Analysis) -> None:
-        stored: Samples = read_audio(analysis.vocals, SPEECH_RATE)
-        segments, words = find_segments(analysis.alignment, stored, analysis.pitch)
-        if not len(segments):
-            raise VocalFlowsError("None of its phonemes is sung clearly enough for the bank.")
-        record = {"format_version": BUILD_VERSION, "alignment": asdict(analysis.alignment), "words": words}
+        record = {
+            "format_version": BUILD_VERSION,
+            "alignment": asdict(analysis.alignment),
+            "words": analysis.words,
+        }
         with staged(self.folder) as draft:
             draft.mkdir()
             (draft / self.vocals.name).write_bytes(analysis.vocals)
             if analysis.accompaniment is not None:
                 (draft / self.accompaniment.name).write_bytes(analysis.accompaniment)
             (draft / self.pitch.name).write_bytes(array_bytes(analysis.pitch))
-            (draft / "segments.npy").write_bytes(array_bytes(segments))
+            (draft / "segments.npy").write_bytes(array_bytes(analysis.segments))
             (draft / "alignment.json").write_text(json.dumps(record), "utf-8")
 
 
@@ -111,7 +122,6 @@ class Build:
             tuple(BuiltSong(**song) for song in record["songs"]),
             tuple(Problem(**problem) for problem in record["skipped"]),
             tuple(Problem(**problem) for problem in record["failed"]),
-            record["aligner"],
         )
 
     def write_manifest(self, manifest: Manifest) -> None:
@@ -120,18 +130,11 @@ class Build:
     @contextmanager
     def writing(self, *, force: bool) -> Iterator[None]:
         """Claim the folder: it must be a build, or empty, and no other run may be writing to it."""
-        is_build = (self.folder / BUILD_MANIFEST).is_file()
-        if is_build:
+        if (self.folder / BUILD_MANIFEST).is_file():
             self.manifest()
         else:
             require_free(self.folder, force=force)
-        self.folder.mkdir(parents=True, exist_ok=True)
-        try:
-            lock = FileLock(self.folder / ".lock", timeout=0).acquire()
-        except Timeout as error:
-            raise VocalFlowsError(f"Another run is writing to {self.folder}: wait for it to end.") from error
-        with lock:
+        with locked(self.folder):
             if not (self.folder / BUILD_MANIFEST).is_file():
                 self.write_manifest(Manifest())
-            keep_only(self.folder, (), ())
             yield

@@ -6,13 +6,11 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from filelock import FileLock, Timeout
-
 from vocalflows_data.collecting.records import LeftOut, Reason, Stage, Track
 from vocalflows_data.errors import VocalFlowsError
 from vocalflows_data.files import (
     file_digest,
-    keep_only,
+    locked,
     read_versioned,
     require_free,
     write_bytes,
@@ -54,16 +52,10 @@ class SongsFolder:
     @contextmanager
     def writing(self, *, force: bool) -> Iterator[None]:
         self.require_usable(force=force)
-        self.path.mkdir(parents=True, exist_ok=True)
-        try:
-            lock = FileLock(self.path / ".lock", timeout=0).acquire()
-        except Timeout as error:
-            raise VocalFlowsError(f"Another run is writing to {self.path}: wait for it to end.") from error
-        with lock:
+        with locked(self.path):
             self._load()
             self._listed = {posixpath.splitext(file)[0] for file in self._rows()}
             self._save()
-            keep_only(self.path, (), ())
             yield
 
     def audio(self, id: str) -> Path | None:

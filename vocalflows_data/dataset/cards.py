@@ -6,7 +6,6 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from vocalflows_data.dataset.schema import DATASET_VERSION, SPLITS
-from vocalflows_data.files import text_digest
 from vocalflows_data.licenses import terms_of
 from vocalflows_data.pronunciation import PHONEMES
 from vocalflows_data.templates import render_card
@@ -20,6 +19,8 @@ class SongSummary:
     title: str
     license: str
     source: str
+    separator: str
+    built_with: str
     split: str
     duration: float
     words: int
@@ -33,20 +34,24 @@ def phoneme_counts(songs: Sequence[SongSummary]) -> dict[str, int]:
 
 
 def dataset_card(
-    title: str, files: Mapping[str, Mapping[str, Sequence[str]]], songs: Sequence[SongSummary], aligner: str
+    title: str,
+    files: Mapping[str, Mapping[str, Sequence[str]]],
+    digest: str,
+    songs: Sequence[SongSummary],
+    *,
+    published: bool,
 ) -> bytes:
-    """`files` are by config and split, and are named by their content. Empty ones are not declared."""
+    """`files` are by config and split, and `digest` stands for their content."""
     configs: list[dict[str, Any]] = [
         {
             "config_name": config,
             # `datasets` keys its cache on this, and would otherwise serve another build's rows.
-            "description": f"format {DATASET_VERSION}, content {text_digest(sorted(splits.items()))[:32]}",
+            "description": f"format {DATASET_VERSION}, content {digest[:32]}",
             "data_files": [
                 {"split": split, "path": list(splits[split])} for split in SPLITS if splits.get(split)
             ],
         }
         for config, splits in files.items()
-        if any(splits.values())
     ]
     configs[0]["default"] = True
     metadata = {
@@ -54,6 +59,7 @@ def dataset_card(
         "language": ["en"],
         "license": "other",
         "license_name": "per-song",
+        "license_link": "README.md",
         "task_categories": ["automatic-speech-recognition"],
         "tags": ["music", "singing", "lyrics", "vocalflows"],
         "configs": configs,
@@ -66,5 +72,5 @@ def dataset_card(
         songs=songs,
         restricted=sum(not terms_of(song.license).open for song in songs),
         counts=phoneme_counts(songs),
-        aligner=aligner,
+        published=published,
     )

@@ -25,7 +25,8 @@ def declared_files(folder: Path) -> dict[str, dict[str, list[Path]]]:
     configs = yaml.safe_load(parts[1]).get("configs", []) if len(parts) == 3 and not parts[0] else []
     return {
         config["config_name"]: {
-            files["split"]: [folder / name for name in files["path"]] for files in config["data_files"]
+            files["split"]: [path for name in files["path"] for path in sorted(folder.glob(name))]
+            for files in config["data_files"]
         }
         for config in configs
     }

@@ -1,17 +1,26 @@
 """One song's rows in each config."""
 
-from collections.abc import Sequence
+import hashlib
+from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING
 
 from vocalflows_data.alignment import Alignment, SungLine, SungPhoneme, SungWord
-from vocalflows_data.audio import VOICE_RATE, Samples, Seconds, cut, encode_audio
+from vocalflows_data.audio import VOICE_RATE, Samples, Seconds, cut, encode_audio, read_audio
 from vocalflows_data.bank import Segments
 from vocalflows_data.dataset.schema import Row
+from vocalflows_data.fingerprint import FINGERPRINT_RATE, fingerprint
+from vocalflows_data.lyrics import spoken_words
 from vocalflows_data.pitch import hertz
 from vocalflows_data.pronunciation import PHONEMES
 
 if TYPE_CHECKING:
     from vocalflows_data.building.store import BuiltSong
+
+
+def lyrics_hash(written_words: Iterable[str]) -> str:
+    """The same for lyrics that differ only in case, punctuation and line breaks."""
+    spoken = ("-".join(spoken_words(word)).replace("'", "") for word in written_words)
+    return hashlib.sha256(" ".join(spoken).encode()).hexdigest()
 
 
 def audio_cell(name: str, content: bytes | None) -> Row | None:
@@ -33,15 +42,30 @@ def song_row(song: "BuiltSong", alignment: Alignment, mix: bytes, vocals: bytes,
         "title": song.title,
         "license": song.license,
         "source": song.source,
+        "isrc": song.isrc,
         "language": song.language,
         "duration": alignment.duration,
         "separator": song.separator,
+        "built_with": song.built_with,
         "guided": alignment.guided,
+        "realigned": song.realigned,
+        "fingerprint": fingerprint(read_audio(mix, FINGERPRINT_RATE)),
+        "lyrics_hash": lyrics_hash(word.text for word in alignment.words()),
         "lyrics": "\n".join(line.text for line in alignment.lines),
-        "lines": [{"text": line.text, **_scored(line), "flag": line.flag} for line in alignment.lines],
+        "lines": [
+            {"text": line.text, **_scored(line), "flag": line.flag, "word_count": len(line.words)}
+            for line in alignment.lines
+        ],
         "words": [{"text": word.text, **_scored(word)} for word in alignment.words()],
         "phonemes": [
-            {"phoneme": sung.phoneme, "stress": sung.stress, "word_index": index, **_scored(sung)}
+            {
+                "phoneme": sung.phoneme,
+                "stress": sung.stress,
+                "word": sung.word,
+                "word_index": index,
+                "position_in_word": sung.place,
+                **_scored(sung),
+            }
             for index, word in enumerate(alignment.words())
             for sung in word.phonemes
         ],

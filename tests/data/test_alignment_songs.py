@@ -1,0 +1,111 @@
+import numpy as np
+import pytest
+
+from tests.dummies import LINES, band, lyrics_of, silence, sung_lines, vocals_of
+from vocalflows_data.alignment import SungPhoneme, align_song
+from vocalflows_data.audio import SPEECH_RATE, VOICE_RATE, resample
+from vocalflows_data.bank import open_bank
+from vocalflows_data.bank.segments import Plausibility
+from vocalflows_data.errors import VocalFlowsError
+from vocalflows_data.lyrics import parse_lyrics
+from vocalflows_data.pronunciation import PHONEMES
+
+
+@pytest.fixture(scope="module")
+def align(ctc_model):
+    return lambda vocals, text: align_song(
+        resample(vocals, VOICE_RATE, SPEECH_RATE), parse_lyrics(text), ctc_model
+    )
+
+
+@pytest.fixture(scope="module")
+def whole(align):
+    return align(vocals_of(range(6)), lyrics_of(range(6)))
+
+
+def onsets(lines):
+    return [word.start for line in lines for word in line.words]
+
+
+def test_lines_are_found_where_they_were_put(whole):
+    put = np.cumsum([0.6] + [len(clip) / VOICE_RATE + 0.6 for clip in sung_lines()[:5]])
+    assert [line.start for line in whole.lines] == pytest.approx(put, abs=0.15)
+    assert [(line.text, line.flag) for line in whole.lines] == [(text, None) for text in LINES[:6]]
+    assert whole.unwritten == ()
+
+
+def test_planted_words_and_phonemes_are_recovered_from_audio(align):
+    """Whole words of the starter bank are laid down at known times, in a new order."""
+    bank, rng = open_bank(), np.random.default_rng(0)
+    text, pieces, planted = "kitchen summer window shadow", [], []
+    for word in text.split():
+        rows = np.flatnonzero(bank.segments["word"] == bank.words[word])
+        first = next(row for row in rows if bank.segments["place"][row] == 0)
+        same = bank.segments[rows][["song", "word_number"]] == bank.segments[first][["song", "word_number"]]
+        pieces.append(silence(rng.uniform(0.2, 0.7)))
+        for row in sorted(rows[same], key=lambda row: bank.segments["place"][row]):
+            planted.append((PHONEMES[bank.segments["phoneme"][row]], sum(map(len, pieces)) / VOICE_RATE))
+            pieces.append(bank.audio(row))
+    found = [
+        p for word in align(np.concatenate([*pieces, silence(0.5)]), text).words() for p in word.phonemes
+    ]
+    assert [p.phoneme for p in found] == [phoneme for phoneme, _ in planted]
+    errors = np.abs([p.start - start for p, (_, start) in zip(found, planted, strict=True)])
+    assert np.median(errors) < 0.02
+    assert np.mean(errors < 0.05) >= 0.9
+
+
+def test_a_lead_in_moves_every_time_by_its_length(align, whole):
+    late = align(np.concatenate([silence(15), vocals_of(range(6))]), lyrics_of(range(6)))
+    assert np.array(onsets(late.lines)) - 15 == pytest.approx(onsets(whole.lines), abs=0.0201)
+
+
+def test_a_verse_that_the_lyrics_lack_is_flagged(align, whole):
+    short = align(vocals_of(range(6)), lyrics_of([0, 1, 4, 5]))
+    assert onsets(short.lines) == pytest.approx(onsets(whole.lines[:2] + whole.lines[4:]), abs=0.05)
+    assert short.lines[1].end == pytest.approx(whole.lines[1].end, abs=0.1)
+    assert short.unwritten == (pytest.approx((whole.lines[2].start, whole.lines[3].end), abs=0.4),)
+
+
+def test_a_verse_too_many_is_flagged(align, whole):
+    long = align(vocals_of(range(6)), lyrics_of([0, 1, 2, 30, 31, 3, 4, 5]))
+    assert [line.flag for line in long.lines] == [None] * 3 + ["unsung"] * 2 + [None] * 3
+    assert onsets(long.lines[:3] + long.lines[5:]) == pytest.approx(onsets(whole.lines), abs=0.05)
+
+
+def test_a_foreign_line_is_flagged_and_gets_no_phonemes(align):
+    lines = align(vocals_of([0, 1]), f"{LINES[0]}\n君の名前を呼ぶ\n{LINES[1]}").lines
+    assert [(line.flag, len(line.words)) for line in lines] == [(None, 6), ("foreign", 0), (None, 7)]
+
+
+def test_timed_lyrics_are_recorded_as_guiding(align):
+    assert align(vocals_of([0]), f"[00:00.60]{LINES[0]}").guided
+
+
+@pytest.mark.parametrize(
+    ("audio", "text", "cause"),
+    [
+        (silence(5), LINES[0], "silent"),
+        (10 * band(8 * VOICE_RATE, 0), lyrics_of(range(2)), "not heard"),
+        (band(VOICE_RATE, 0), "word " * 200, "200 words cannot be sung in 1.0 s"),
+    ],
+    ids=["silence", "instrumental", "too many words"],
+)
+def test_what_cannot_be_aligned_says_why(align, audio, text, cause):
+    with pytest.raises(VocalFlowsError, match=cause):
+        align(audio, text)
+
+
+@pytest.mark.parametrize(
+    ("phoneme", "seconds", "loudness", "is_plausible"),
+    [
+        ("AA", 0.3, 0, True),
+        ("S", 0.1, -20, True),
+        ("AA", 0.016, 0, False),
+        ("S", 60, 0, False),
+        ("S", 0.1, -70, False),
+    ],
+)
+def test_implausible_segments_are_kept_out(phoneme, seconds, loudness, is_plausible):
+    sung = SungPhoneme(phoneme, None, "word", 0, 1.0, 1.0 + seconds, 0.9)
+    assert Plausibility().admits(sung, loudness, voiced=1.0) == is_plausible

@@ -1,0 +1,172 @@
+import json
+import os
+import shutil
+import signal
+import subprocess
+import sys
+
+import pytest
+
+from tests.dummies import files_of, silence, write_song
+from vocalflows.cli import main
+from vocalflows_data.audio import VOICE_RATE, encode_audio
+from vocalflows_data.bank import open_bank
+from vocalflows_data.building import BuildSettings, analysis, build
+from vocalflows_data.building.store import Build
+from vocalflows_data.errors import SetupError, VocalFlowsError
+from vocalflows_data.files import locked
+
+
+@pytest.fixture
+def aligned(monkeypatch):
+    """The first line of each song that is aligned in this process."""
+    lines, align = [], analysis.align_song
+    monkeypatch.setattr(analysis, "align_song", lambda *a: lines.append(a[1].lines[0].text) or align(*a))
+    return lines
+
+
+def test_an_added_song_costs_one_song_and_a_removed_one_leaves_nothing(own_songs, own_data, data, aligned):
+    write_song(own_songs, "-Zoë [live] - ../Up".replace("/", "_"), [12, 13])
+    assert len(build(own_songs, own_data).songs) == 4
+    assert aligned == ["Good things come to foolish boys"]
+    for path in own_songs.glob("-Zo*"):
+        path.unlink()
+    build(own_songs, own_data)
+    assert files_of(own_data) == files_of(data)
+
+
+def test_a_new_licence_needs_no_new_alignment(own_songs, own_data, aligned):
+    table = own_songs / "songs.csv"
+    table.write_text(table.read_text().replace("All rights reserved", "CC0-1.0"))
+    build(own_songs, own_data)
+    assert aligned == []
+    assert {song.id: song.license for song in open_bank(own_data).songs}["river"] == "CC0-1.0"
+
+
+def test_bad_songs_are_reported_and_the_rest_go_on(own_songs, own_data, capsys):
+    for name in ("empty", "silent", "blank", "spanish"):
+        write_song(own_songs, name, [0], stem=False)
+    (own_songs / "empty.flac").write_bytes(b"")
+    (own_songs / "silent.flac").write_bytes(encode_audio(silence(4), VOICE_RATE))
+    (own_songs / "blank.txt").write_text("[Instrumental]")
+    (own_songs / "spanish.txt").write_text(
+        "Cuando llega la noche quiero cantar contigo\nbajo la luna de mi pueblo"
+    )
+    assert main(["build", str(own_songs), "--out", str(own_data), "--separator", "none"]) == 1
+    errors = capsys.readouterr().err
+    assert "Failed empty.flac: Cannot read empty.flac as audio" in errors
+    assert "Failed silent.flac: The audio is silent." in errors
+    assert "Failed blank.flac: blank.txt holds no lyrics." in errors
+    assert "Skipped spanish.flac: Its lyrics are not in English (es)." in errors
+    assert [song.id for song in open_bank(own_data).songs] == ["morning", "river", "summer"]
+    assert "The audio is silent." in (own_data / "report.html").read_text()
+
+
+def test_a_run_that_builds_nothing_leaves_the_earlier_build(own_data, data, tmp_path):
+    write_song(tmp_path / "bad", "short stem", [0, 1])
+    (tmp_path / "bad" / "short stem.vocals.flac").write_bytes(encode_audio(silence(1), VOICE_RATE))
+    with pytest.raises(VocalFlowsError, match=r"The stem lasts 1\.0 s"):
+        build(tmp_path / "bad", own_data)
+    assert files_of(own_data) == files_of(data)
+
+
+def test_the_separator_is_recorded(tmp_path):
+    write_song(tmp_path / "songs", "mixed", [0, 1], stem=False)
+    result = build(tmp_path / "songs", tmp_path / "songs" / "data", BuildSettings(separator="spectral"))
+    assert [song.separator for song in result.songs] == ["spectral"]
+    assert not build(
+        tmp_path / "songs", tmp_path / "songs" / "data", BuildSettings(separator="spectral")
+    ).failed
+
+
+def test_a_separator_that_cannot_run_stops_the_build_at_once(own_songs, tmp_path, aligned):
+    write_song(own_songs, "zz", [0], stem=False)
+    with pytest.raises(SetupError, match="--separator spectral"):
+        build(own_songs, tmp_path / "data", BuildSettings(separator="no-such-program {input} {output}"))
+    assert aligned == []
+
+
+def test_other_peoples_folders_and_busy_builds_are_refused(songs, own_data, tmp_path):
+    (tmp_path / "notes").mkdir()
+    (tmp_path / "notes" / "report.html").write_text("mine")
+    with pytest.raises(VocalFlowsError, match="not empty"):
+        build(songs, tmp_path / "notes")
+    with locked(own_data), pytest.raises(VocalFlowsError, match="Another run"):
+        build(songs, own_data)
+
+
+def test_a_later_format_is_refused_by_name(songs, own_data):
+    for path, read in (
+        (own_data / "build.json", Build(own_data).manifest),
+        (own_data / "bank/bank.json", lambda: open_bank(own_data)),
+    ):
+        path.write_text(json.dumps(json.loads(path.read_text()) | {"format_version": 99}))
+        with pytest.raises(VocalFlowsError, match="format version 99"):
+            read()
+
+
+def test_titles_stay_text_in_the_report_and_the_cards(data):
+    assert "&lt;b&gt;Summer&lt;/b&gt;" in (data / "report.html").read_text()
+    assert r"\<b\>Summer\</b\>" in (data / "songs" / "README.md").read_text()
+
+
+KILL_AT_RENAME = """
+import os, signal, sys
+from vocalflows.cli import main
+left, replace = int(sys.argv[1]), os.replace
+def counted(*paths):
+    global left
+    if (left := left - 1) < 0:
+        os.kill(os.getpid(), signal.SIGKILL)
+    replace(*paths)
+os.replace = counted
+sys.exit(main(sys.argv[2:]))
+"""
+
+
+def test_a_build_killed_again_and_again_ends_like_an_unbroken_one(songs, data, tmp_path):
+    """Each run is killed just before one of its files would appear, a few files later each time."""
+    command = ["build", str(songs), "--out", str(tmp_path / "data")]
+    for renames in (0, 4, 7, 8, 8):
+        run = subprocess.run(
+            [sys.executable, "-c", KILL_AT_RENAME, str(renames), *command], capture_output=True
+        )
+        assert run.returncode == -signal.SIGKILL, run.stderr
+    assert main(command) == 0
+    assert files_of(tmp_path / "data") == files_of(data)
+
+
+def test_stopping_at_every_file_leaves_the_earlier_build_whole(
+    own_songs, own_data, data, tmp_path, monkeypatch
+):
+    from vocalflows_data.dataset.loading import config_files
+
+    table = own_songs / "songs.csv"
+    table.write_text(table.read_text().replace("Morning", "Dawn"))
+    unbroken = build(own_songs, shutil.copytree(data, tmp_path / "unbroken")).folder
+    replace, stops = os.replace, 0
+
+    def failing(*paths):
+        nonlocal left
+        if (left := left - 1) < 0:
+            raise KeyboardInterrupt
+        replace(*paths)
+
+    monkeypatch.setattr(os, "replace", failing)
+    while True:
+        left = stops
+        shutil.rmtree(own_data)
+        try:
+            build(own_songs, shutil.copytree(data, own_data))
+            break
+        except KeyboardInterrupt:
+            stops += 1
+        assert len(open_bank(own_data).audio(0))
+        assert all(sum(map(len, config_files(own_data, c)[1].values())) == 3 for c in ("songs", "phonemes"))
+        left = 1000
+        assert files_of(build(own_songs, own_data).folder) == files_of(unbroken)
+    assert stops == 10
+
+
+def test_workers_give_the_same_build(songs, data, tmp_path):
+    assert files_of(build(songs, tmp_path / "data", BuildSettings(workers=2)).folder) == files_of(data)

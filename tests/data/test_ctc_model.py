@@ -1,0 +1,35 @@
+import numpy as np
+import pytest
+
+from tests.dummies import LINES, sung_lines
+from vocalflows_data.audio import SPEECH_RATE, VOICE_RATE, resample
+from vocalflows_data.ctc import load_ctc_model
+from vocalflows_data.errors import SetupError
+
+
+@pytest.fixture(scope="module")
+def clips():
+    return [np.pad(resample(sung_lines()[n], VOICE_RATE, SPEECH_RATE), 1600) for n in (0, 4, 8)]
+
+
+def test_int8_hears_what_torch_hears(ctc_model, clips):
+    exact = load_ctc_model(device="cpu", int8=False)
+    assert (ctc_model.precision, exact.precision) == ("int8", "float32")
+    for ours, theirs in zip(ctc_model.log_probs(clips), exact.log_probs(clips), strict=True):
+        assert np.mean(ours.argmax(axis=1) == theirs.argmax(axis=1)) > 0.9
+    assert ctc_model.alphabet.decode(ctc_model.log_probs(clips)[0]) == LINES[0].lower()
+
+
+def test_a_clip_is_heard_the_same_in_any_company(ctc_model, clips):
+    assert np.array_equal(ctc_model.log_probs(clips)[1], ctc_model.log_probs(clips[1:2])[0])
+
+
+def test_silence_and_a_blip_give_finite_posteriors(ctc_model):
+    for log_probs in ctc_model.log_probs([np.zeros(16_000, np.float32), np.ones(5, np.float32)]):
+        assert np.exp(log_probs).sum(axis=1) == pytest.approx(1, abs=1e-3)
+
+
+def test_a_folder_with_another_kind_of_model_is_refused(tmp_path):
+    (tmp_path / "config.json").write_text('{"architectures": ["BertModel"]}')
+    with pytest.raises(SetupError, match="not a CTC model"):
+        load_ctc_model(str(tmp_path))

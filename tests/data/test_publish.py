@@ -1,0 +1,171 @@
+import json
+import subprocess
+import sys
+
+import datasets
+import numpy as np
+import pyarrow.parquet as pq
+import pytest
+
+from tests.dummies import files_of, lyrics_of
+from vocalflows_data.bank import open_bank
+from vocalflows_data.building import build
+from vocalflows_data.errors import VocalFlowsError
+from vocalflows_data.publishing import publish
+
+# Written out here, and not imported, so that a change to what is published has to be made twice.
+CLIP = {"id", "song_id", "artist", "license", "start", "end"}
+ALLOWED = {
+    "songs": {"id", "artist", "title", "isrc", "license", "duration", "fingerprint", "lyrics_hash"}
+    | {"separator", "built_with", "lines.word_count", "phonemes.word_index"}
+    | {f"{level}.{time}" for level in ("lines", "words", "phonemes") for time in ("start", "end")},
+    "lines": CLIP,
+    "words": CLIP,
+    "phonemes": {"id", "song_id", "license", "start", "end", "word_index", "position_in_song"},
+}
+SECRET_WORDS = ("bends", "story", "heavy", "behind")
+
+
+@pytest.fixture(scope="module")
+def published(data, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("published") / "repo"
+    result = publish(data, to_dir=folder)
+    assert (result.open_songs, result.restricted_songs) == (2, 1)
+    return folder
+
+
+def leaves(value, name=""):
+    if isinstance(value, dict):
+        for key, item in value.items():
+            yield from leaves(item, f"{name}.{key}".lstrip("."))
+    elif isinstance(value, list):
+        for item in value:
+            yield from leaves(item, name)
+    elif value is not None:
+        yield name, value
+
+
+def test_every_published_value_of_a_restricted_song_is_on_the_list(published, songs, data):
+    assert all(word in lyrics_of(range(8, 12)) for word in SECRET_WORDS)
+    seen = {config: set() for config in ALLOWED}
+    bank = open_bank(published)
+    for name, content in files_of(published).items():
+        if name.endswith(".parquet"):
+            config, rows = name.partition("/")[0], pq.read_table(published / name).to_pylist()
+            seen[config] |= {
+                key for row in rows if row.get("song_id", row["id"]) == "river" for key, _ in leaves(row)
+            }
+            text = repr([value for _, value in leaves(rows) if isinstance(value, str)])
+            text += repr(pq.read_metadata(published / name).metadata)
+        elif name.endswith((".flac", ".npy")):
+            assert (
+                name.removeprefix("bank/").partition(".")[0] in {song.key for song in bank.songs}
+                or "index" in name
+            )
+            continue
+        else:
+            assert name in {"README.md", "regenerate.py", "vocalflows.json", "bank/bank.json"}
+            text = content.decode()
+        for secret in (*SECRET_WORDS, str(songs), str(data)):
+            assert secret not in text, (name, secret)
+    assert seen == ALLOWED
+    assert [song.id for song in bank.songs] == ["morning", "summer"]
+    assert np.bincount(bank.segments["song"]).tolist() == [song.segments for song in bank.songs]
+
+
+def test_a_mixs_own_tags_are_not_published(own_songs, own_data, tmp_path):
+    with (own_songs / "morning.flac").open("ab") as file:
+        file.write(b"TAG" + b"/home/ann/secret".ljust(125, b"\0"))
+    build(own_songs, own_data)
+    publish(own_data, to_dir=tmp_path / "repo")
+    (row,) = pq.read_table(tmp_path / "repo/songs/train-open-morning.parquet").to_pylist()
+    assert b"secret" not in row["mix"]["bytes"]
+    assert row["source"] == "https://example.org/morning"
+
+
+@pytest.mark.parametrize("streaming", [False, True])
+def test_plain_load_dataset_opens_a_published_folder(published, streaming, tmp_path):
+    def rows(config):
+        loaded = datasets.load_dataset(
+            str(published), config, split="train", streaming=streaming, cache_dir=str(tmp_path)
+        )
+        column = "vocals" if config == "songs" else "audio"
+        for name in {"vocals", "mix", "accompaniment", "audio"} & set(loaded.features):
+            loaded = loaded.cast_column(name, datasets.Audio(decode=False))
+        return {(row.get("song_id", row["id"]), row[column] is not None) for row in loaded}
+
+    for config in ALLOWED:
+        assert rows(config) == {("morning", True), ("river", False)}
+
+
+def test_publishing_again_removes_stale_files_and_keeps_the_users(own_songs, own_data, tmp_path):
+    repo = tmp_path / "repo"
+    publish(own_data, to_dir=repo)
+    (repo / "NOTES.md").write_text("mine")
+    for path in own_songs.glob("summer*"):
+        path.unlink()
+    build(own_songs, own_data)
+    publish(own_data, to_dir=repo)
+    publish(own_data, to_dir=tmp_path / "fresh" / "repo")
+    assert files_of(repo) == files_of(tmp_path / "fresh" / "repo") | {"NOTES.md": b"mine"}
+
+
+def test_other_folders_are_not_written_over(own_data, own_songs):
+    with pytest.raises(VocalFlowsError, match="holds something else"):
+        publish(own_data, to_dir=own_songs)
+    with pytest.raises(VocalFlowsError, match="is a build"):
+        publish(own_data, to_dir=own_data, force=True)
+
+
+USE_THE_HUB = """
+import json, sys, datasets, vocalflows
+for streaming in (False, True):
+    rows = datasets.load_dataset("me/songs", "phonemes", split="train", streaming=streaming)
+    print(json.dumps([row["id"] for row in rows.select_columns("id")]))
+print(json.dumps(list(vocalflows.load_dataset("me/songs", "phonemes", split="train")["id"])))
+vocalflows.regenerate("me/songs", sys.argv[1], songs=sys.argv[2])
+print(json.dumps(list(vocalflows.load_dataset(sys.argv[1], "phonemes", split="train")["id"])))
+print(json.dumps([song.id for song in vocalflows.open_bank("me/songs").songs]))
+"""
+
+
+def test_the_round_trip_through_a_hub(hub, own_songs, own_data, published, tmp_path):
+    def run(*arguments, **environment):
+        command = [sys.executable, *map(str, arguments)]
+        return subprocess.run(
+            command, env=hub.environment(tmp_path / "cache", **environment), capture_output=True, text=True
+        )
+
+    refused = run("-m", "vocalflows", "publish", own_data, "me/songs", token="hf_wrong")
+    assert (refused.returncode, refused.stderr.count("\n")) == (1, 1)
+    assert "Cannot publish to me/songs" in refused.stderr and "hf_wrong" not in refused.stderr
+
+    assert run("-m", "vocalflows", "publish", own_data, "me/songs").returncode == 0
+    repo = hub.repos["me/songs"]
+    assert repo.private
+    assert set(repo.files) == {".gitattributes", *files_of(published)}
+
+    used = run("-c", USE_THE_HUB, tmp_path / "again", own_songs)
+    assert used.returncode == 0, used.stderr
+    ids = [
+        i
+        for path in sorted(published.glob("phonemes/train-*"))
+        for i in pq.read_table(path)["id"].to_pylist()
+    ]
+    assert list(map(json.loads, used.stdout.splitlines())) == [ids] * 4 + [["morning", "summer"]]
+
+    table = own_songs / "songs.csv"
+    table.write_text(table.read_text().replace("CC-BY-SA-4.0", "CC-BY-ND-4.0"))
+    build(own_songs, own_data)
+    before = dict(repo.files)
+    stopped = run("-m", "vocalflows", "publish", own_data, "me/songs", "--force")
+    assert stopped.returncode == 1 and "summer, now restricted" in stopped.stderr
+    assert repo.files == before
+
+    for path in own_songs.glob("summer*"):
+        path.unlink()
+    build(own_songs, own_data)
+    assert run("-m", "vocalflows", "publish", own_data, "me/songs").returncode == 0
+    assert not [name for name in repo.files if "summer" in name]
+    assert run("-m", "vocalflows", "publish", own_data, "me/open", "--public").returncode == 0
+    assert not hub.repos["me/open"].private

@@ -1,0 +1,110 @@
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+
+import vocalflows
+from tests.dummies import band, lyrics_of, silence, vocals_of, write_song
+from vocalflows_data import collecting
+from vocalflows_data.audio import VOICE_RATE, encode_audio, read_audio, resample
+from vocalflows_data.fingerprint import FINGERPRINT_RATE, compare, fingerprint
+from vocalflows_data.publishing import publish, regenerate
+
+
+@pytest.fixture(scope="module")
+def repo(data, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("published") / "repo"
+    publish(data, to_dir=folder)
+    return folder
+
+
+def labels(data):
+    columns = {
+        "phonemes": ["id", "phoneme", "stress", "word", "start", "end"],
+        "words": ["id", "text", "start", "end"],
+        "lines": ["id", "start", "end"],
+    }
+    return {
+        (config, split): list(rows.select_columns(names))
+        for config, names in columns.items()
+        for split, rows in vocalflows.load_dataset(data, config).items()
+    }
+
+
+def river(data):
+    return vocalflows.load_dataset(data, split="train")[1]
+
+
+def test_the_shipped_script_restores_ids_labels_and_times(repo, songs, data, tmp_path):
+    subprocess.run([sys.executable, repo / "regenerate.py", "--out", tmp_path, "--songs", songs], check=True)
+    assert labels(tmp_path) == labels(data)
+    assert np.array_equal(river(tmp_path)["vocals"]["array"], river(data)["vocals"]["array"])
+    assert river(tmp_path)["lyrics"] == lyrics_of(range(8, 12))
+    take = vocalflows.suggest("take me", bank=tmp_path, voice="Cy", takes=1, seed=0, raw=True)[0]
+    assert {segment.song_id for segment in take.segments} == {"river"}
+
+
+def test_renamed_mp3_copies_with_a_lead_in_and_retyped_lyrics(repo, songs, data, tmp_path):
+    (mine := tmp_path / "mine").mkdir()
+    for suffix in ("", ".vocals"):
+        late = np.concatenate([silence(2), read_audio(songs / f"river{suffix}.flac", VOICE_RATE)])
+        (mine / f"track 7{suffix}.mp3").write_bytes(
+            encode_audio(resample(late, VOICE_RATE, 44_100), 44_100, "mp3")
+        )
+    (mine / "track 7.txt").write_text(lyrics_of(range(8, 12)))
+    result = regenerate(repo, tmp_path / "data", songs=mine)
+    assert result.notices == ("Cy - Third: corrected an offset of +2.000 s.",)
+    assert labels(result.folder) == labels(data)
+    for column in ("vocals", "mix"):
+        ours, theirs = (river(folder)[column]["array"][:300_000] for folder in (data, result.folder))
+        assert np.corrcoef(ours, theirs)[0, 1] > 0.95
+
+    (mine / "track 7.txt").write_text(lyrics_of(range(8, 12)).upper().replace("\n", ", ", 1))
+    retyped = regenerate(repo, tmp_path / "data", songs=mine).folder
+    assert labels(retyped)["phonemes", "train"] == labels(data)["phonemes", "train"]
+    assert labels(retyped)["lines", "train"] == labels(data)["lines", "train"]
+
+
+def test_a_different_version_is_reported_and_not_cut(repo, own_songs, tmp_path):
+    write_song(own_songs, "river", [8, 9, 12, 10, 11])
+    result = regenerate(repo, tmp_path / "data", songs=own_songs)
+    assert [song.id for song in result.songs] == ["morning", "summer"]
+    assert [problem.name for problem in result.failed] == ["Cy - Third"]
+    assert "river.flac is a different version" in result.failed[0].cause
+
+
+def test_edited_lyrics_are_aligned_afresh_and_marked(repo, own_songs, tmp_path):
+    (own_songs / "river.txt").write_text(lyrics_of(range(8, 12)).replace("heavy bags", "bags"))
+    result = regenerate(repo, tmp_path / "data", songs=own_songs)
+    assert [song.realigned for song in result.songs] == [False, True, False]
+    assert river(result.folder)["realigned"]
+    assert [word["text"] for word in river(result.folder)["words"][-3:]] == ["those", "bags", "behind"]
+
+
+def test_without_songs_the_restricted_ones_are_collected(repo, songs, data, tmp_path, monkeypatch):
+    """The services are stood in for here; `collect_tracks` has its own tests."""
+
+    def collect_tracks(tracks, out, progress):
+        assert [(t.id, t.artist, t.title, t.isrc) for t in tracks] == [
+            ("river", "Cy", "Third", "USAB12600001")
+        ]
+        write_song(out, "river", range(8, 12), stem=False)
+        return type("Result", (), {"left_out": ()})
+
+    monkeypatch.setattr(collecting, "collect_tracks", collect_tracks)
+    assert labels(regenerate(repo, tmp_path / "data", separator="spectral").folder) == labels(data)
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_a_fingerprint_finds_any_offset_and_tells_other_audio(seed):
+    rng = np.random.default_rng(seed)
+    vocals = np.concatenate([silence(3), vocals_of(range(4))])
+    mix = resample(vocals + band(len(vocals), seed), VOICE_RATE, FINGERPRINT_RATE)
+    mark, end, offset = fingerprint(mix), len(mix) / FINGERPRINT_RATE - 1, int(rng.integers(-20_000, 80_000))
+    copy = 0.3 * np.pad(mix, (max(0, offset), 0))[max(0, -offset) :]
+    match = compare(mark, copy + rng.normal(0, 3e-4, len(copy)).astype(np.float32), 3.6, end)
+    assert (match.offset, match.differs_at) == (pytest.approx(offset / FINGERPRINT_RATE, abs=0.005), None)
+    assert compare(mark, copy[: -6 * FINGERPRINT_RATE], 3.6, end).differs_at is not None
+    assert compare(mark, resample(copy, 8000, 8160), 3.6, end).differs_at is not None
+    assert compare(mark, band(len(mix), 99), 3.6, end).differs_at is not None

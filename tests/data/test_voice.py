@@ -1,0 +1,25 @@
+from collections import Counter
+
+import vocalflows
+from tests.dummies import write_song
+from vocalflows.cli import main
+from vocalflows_data.pronunciation import PHONEMES, pronounce_line
+from vocalflows_data.voice import prompts
+
+
+def test_the_prompts_hold_every_phoneme_several_times():
+    words = [word for prompt in prompts() for line in prompt.splitlines() for word in pronounce_line(line)]
+    counts = Counter(phoneme for word in words for phoneme in word.phonemes)
+    assert min(counts[phoneme] for phoneme in PHONEMES) >= 4
+    assert len(words) < 450
+
+
+def test_prompts_then_a_bank_that_names_what_is_missing(tmp_path, capsys):
+    assert main(["voice", str(tmp_path / "me")]) == 0
+    assert (tmp_path / "me" / "prompt-08.txt").read_text() == prompts()[7]
+    write_song(tmp_path / "me", "prompt-01", [0, 1], stem=False)
+    assert main(["voice", str(tmp_path / "me"), "--out", str(tmp_path / "data"), "--name", "Eve"]) == 0
+    missing = capsys.readouterr().out.rpartition("lacks: ")[2].split()
+    assert {"ZH", "OY"} <= set(missing) and "S" not in missing
+    (song,) = vocalflows.open_bank(tmp_path / "data").songs
+    assert (song.artist, song.license) == ("Eve", "own")

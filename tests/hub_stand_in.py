@@ -1,0 +1,127 @@
+"""A loopback stand-in for the Hugging Face Hub's dataset routes."""
+
+import base64
+import hashlib
+import json
+import os
+import re
+from dataclasses import dataclass, field
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from urllib.parse import parse_qs, unquote, urlsplit
+
+TOKEN = "hf_standin"
+
+
+@dataclass
+class Repo:
+    private: bool
+    files: dict = field(default_factory=lambda: {".gitattributes": b""})
+
+    @property
+    def sha(self):
+        return hashlib.sha1(repr(sorted(self.files.items())).encode()).hexdigest()
+
+    def entry(self, path):
+        if path not in self.files:
+            return {"type": "directory", "path": path, "oid": "0" * 40}
+        return {
+            "type": "file",
+            "path": path,
+            "size": len(self.files[path]),
+            "oid": hashlib.sha1(self.files[path]).hexdigest(),
+        }
+
+    def paths(self):
+        return sorted({*self.files, *(name.rpartition("/")[0] for name in self.files if "/" in name)})
+
+
+class Hub(ThreadingHTTPServer):
+    def __init__(self):
+        super().__init__(("127.0.0.1", 0), _Handler)
+        self.address, self.repos = f"http://127.0.0.1:{self.server_port}", {}
+
+    def environment(self, cache, token=TOKEN):
+        """For a process that is to use this Hub. Models still come from the usual cache."""
+        ours = {"HF_ENDPOINT": self.address, "HF_TOKEN": token, "HF_DATASETS_CACHE": str(cache)}
+        return os.environ | ours | {"HF_HUB_DISABLE_XET": "1", "HF_UPDATE_DOWNLOAD_COUNTS": "0"}
+
+
+class _Handler(BaseHTTPRequestHandler):
+    def log_message(self, *_):
+        pass
+
+    def send(self, status, body, **headers):
+        body = body if isinstance(body, bytes) else json.dumps(body).encode()
+        self.send_response(status)
+        for name, value in {"Content-Length": len(body), **headers}.items():
+            self.send_header(name.replace("_", "-"), str(value))
+        self.end_headers()
+        if self.command != "HEAD":
+            self.wfile.write(body)
+
+    def answer(self):
+        url = urlsplit(self.path)
+        path, body = unquote(url.path), self.rfile.read(int(self.headers.get("Content-Length", 0)))
+        if self.headers.get("Authorization") != f"Bearer {TOKEN}":
+            return self.send(401, {"error": "Invalid credentials in Authorization header"})
+        if path == "/api/validate-yaml":
+            return self.send(200, {})
+        if path == "/api/repos/create":
+            wanted = json.loads(body)
+            name = f"{wanted.get('organization') or 'me'}/{wanted['name']}"
+            status = 409 if name in self.server.repos else 200
+            self.server.repos.setdefault(
+                name, Repo(bool(wanted.get("private")) or wanted.get("visibility") == "private")
+            )
+            return self.send(status, {"url": f"{self.server.address}/datasets/{name}"})
+        match = re.fullmatch(r"(?:/api)?/datasets/([^/]+/[^/]+)(?:/([^/]+)/[^/]+/?(.*))?", path)
+        if not match or match[1] not in self.server.repos:
+            return self.send(404, {"error": "Repository not found"}, X_Error_Code="RepoNotFound")
+        return self.answer_repo(match[1], match[2], match[3], parse_qs(url.query), body)
+
+    def answer_repo(self, name, route, inside, query, body):
+        repo = self.server.repos[name]
+        if route in (None, "revision"):
+            siblings = [{"rfilename": path} for path in repo.files]
+            return self.send(
+                200, {"id": name, "sha": repo.sha, "private": repo.private, "siblings": siblings}
+            )
+        if route == "preupload":
+            files = [
+                file | {"uploadMode": "regular", "shouldIgnore": False} for file in json.loads(body)["files"]
+            ]
+            return self.send(200, {"files": files})
+        if route == "commit":
+            for change in map(json.loads, body.splitlines()):
+                if change["key"] == "file":
+                    repo.files[change["value"]["path"]] = base64.b64decode(change["value"]["content"])
+                elif change["key"] == "deletedFile":
+                    del repo.files[change["value"]["path"]]
+            return self.send(
+                200,
+                {
+                    "commitUrl": f"{self.server.address}/datasets/{name}/commit/{repo.sha}",
+                    "commitOid": repo.sha,
+                },
+            )
+        if route == "paths-info":
+            return self.send(
+                200, [repo.entry(p) for p in parse_qs(body.decode())["paths"] if p in repo.paths()]
+            )
+        if route == "tree" and (not inside or inside in repo.paths()):
+            deep = query.get("recursive", [""])[0].lower() == "true"
+            below = [p for p in repo.paths() if p.rpartition("/")[0] == inside or (deep and not inside)]
+            return self.send(200, list(map(repo.entry, below)))
+        if route == "resolve" and inside in repo.files:
+            content, headers = (
+                repo.files[inside],
+                {"X_Repo_Commit": repo.sha, "ETag": repo.entry(inside)["oid"]},
+            )
+            if span := re.fullmatch(r"bytes=(\d+)-(\d*)", self.headers.get("Range", "")):
+                return self.send(206, content[int(span[1]) : int(span[2] or len(content)) + 1], **headers)
+            return self.send(200, content, **headers)
+        return self.send(
+            404, {"error": "Entry not found"}, X_Error_Code="EntryNotFound", X_Repo_Commit=repo.sha
+        )
+
+    do_GET = do_HEAD = do_POST = answer

@@ -1,0 +1,106 @@
+"""`publish`: a build to a Hub dataset repo, or to a folder laid out as one."""
+
+import tempfile
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from vocalflows_data.building.store import Build, BuiltSong
+from vocalflows_data.errors import VocalFlowsError
+from vocalflows_data.files import locked
+from vocalflows_data.hub import hub_errors
+from vocalflows_data.publishing.staging import MARKER, is_open, is_ours, open_ids, stage
+from vocalflows_data.songs.finding import BUILD_MANIFEST
+
+
+@dataclass(frozen=True)
+class PublishResult:
+    """`place` is the repo's address or the folder."""
+
+    place: str
+    open_songs: int
+    restricted_songs: int
+
+
+def _files_of(folder: Path) -> list[str]:
+    names = (path.relative_to(folder) for path in folder.rglob("*") if path.is_file())
+    return sorted(name.as_posix() for name in names if not any(part.startswith(".") for part in name.parts))
+
+
+def _require_safe_to_update(
+    place: str, held: Sequence[str], songs: Sequence[BuiltSong], *, force: bool
+) -> None:
+    if held and MARKER not in held and not force:
+        raise VocalFlowsError(
+            f"{place} holds something else: choose another, or pass --force to write there."
+        )
+    if exposed := sorted(open_ids(held) & {song.id for song in songs if not is_open(song)}):
+        raise VocalFlowsError(
+            f"{place} already holds the audio and lyrics of {', '.join(exposed)}, now restricted. "
+            "A repo's history would keep them: delete it, and publish again."
+        )
+
+
+def _to_folder(build: Build, songs: Sequence[BuiltSong], folder: Path, *, force: bool, progress: bool) -> str:
+    if (folder / BUILD_MANIFEST).exists() or folder.resolve().is_relative_to(build.folder.resolve()):
+        raise VocalFlowsError(f"{folder} is a build or lies in one: publish to a folder of its own.")
+    _require_safe_to_update(str(folder), _files_of(folder), songs, force=force)
+    with locked(folder), tempfile.TemporaryDirectory(prefix=".draft-", dir=folder) as draft:
+        stage(build, songs, Path(draft), folder.resolve().name, progress=progress)
+        names = _files_of(Path(draft))
+        for name in sorted(
+            names, key=lambda name: (name != MARKER, name.endswith(".json"), name == "README.md")
+        ):
+            (folder / name).parent.mkdir(exist_ok=True)
+            Path(draft, name).replace(folder / name)
+        for stale in set(filter(is_ours, _files_of(folder))) - set(names):
+            (folder / stale).unlink()
+    return str(folder)
+
+
+def _to_hub(
+    build: Build, songs: Sequence[BuiltSong], repo_id: str, *, public: bool, force: bool, progress: bool
+) -> str:
+    from huggingface_hub import HfApi
+
+    api = HfApi()
+    with hub_errors(f"Cannot publish to {repo_id}"):
+        address = api.create_repo(repo_id, repo_type="dataset", private=not public, exist_ok=True)
+        held = [name for name in api.list_repo_files(address.repo_id, repo_type="dataset") if name[0] != "."]
+    _require_safe_to_update(repo_id, held, songs, force=force)
+    with tempfile.TemporaryDirectory(prefix=".draft-") as draft:
+        stage(build, songs, Path(draft), repo_id.rpartition("/")[2], progress=progress)
+        stale = sorted(set(filter(is_ours, held)) - set(_files_of(Path(draft))))
+        with hub_errors(f"Cannot publish to {repo_id}"):
+            api.upload_folder(
+                repo_id=address.repo_id,
+                repo_type="dataset",
+                folder_path=draft,
+                delete_patterns=stale or None,
+                commit_message=f"Publish {len(songs)} songs",
+            )
+    return str(address)
+
+
+def publish(
+    data: str | Path,
+    repo_id: str | None = None,
+    *,
+    to_dir: str | Path | None = None,
+    public: bool = False,
+    force: bool = False,
+    progress: bool = False,
+) -> PublishResult:
+    """Of a restricted song only identifiers and timings are shared. A new repo is private unless `public`."""
+    if (repo_id is None) == (to_dir is None):
+        raise VocalFlowsError("Give either a repo id or --to-dir.")
+    build = Build(Path(data))
+    songs = build.manifest().songs
+    if not songs:
+        raise VocalFlowsError(f"The build in {data} is not finished: run `vocalflows build` again.")
+    if to_dir is not None:
+        place = _to_folder(build, songs, Path(to_dir), force=force, progress=progress)
+    else:
+        place = _to_hub(build, songs, str(repo_id), public=public, force=force, progress=progress)
+    shared = sum(map(is_open, songs))
+    return PublishResult(place, shared, len(songs) - shared)

@@ -1,0 +1,213 @@
+"""`regenerate`: a published dataset back to a whole build."""
+
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+
+import pyarrow.parquet as pq
+from tqdm import tqdm
+
+from vocalflows_data.audio import VOICE_RATE, Seconds, clean_flac, read_audio, shifted
+from vocalflows_data.building.analysis import (
+    GIVEN_STEM,
+    Analysis,
+    BuildSettings,
+    align_stems,
+    analysis_of,
+    stems_of,
+)
+from vocalflows_data.building.outputs import write_tables
+from vocalflows_data.building.pipeline import BuildResult, Tally, built_with, content_key
+from vocalflows_data.building.store import Build, BuiltSong
+from vocalflows_data.dataset.rows import lyrics_hash
+from vocalflows_data.dataset.schema import Row
+from vocalflows_data.errors import VocalFlowsError
+from vocalflows_data.files import file_digest, read_versioned, text_digest
+from vocalflows_data.fingerprint import FINGERPRINT_RATE, compare
+from vocalflows_data.hub import dataset_folder
+from vocalflows_data.lyrics import Lyrics, read_lyrics
+from vocalflows_data.pronunciation.script import fold
+from vocalflows_data.publishing.published import PublishedSong, whole_alignment, with_published_times
+from vocalflows_data.publishing.staging import MARKER, PUBLISHED_VERSION
+from vocalflows_data.separation import DEFAULT_SEPARATOR, Stems, separator_label
+from vocalflows_data.songs import Song, find_songs
+
+COLLECTED = "collected"  # the songs folder inside a build that was regenerated without --songs
+# A dataset is a stranger's file, so it may choose among these only, and never name a command.
+_SAFE_SEPARATORS = {"spectral": "spectral", "none": "none", "spleeter:2stems": "spleeter"}
+
+
+def _hash_of(lyrics: Lyrics) -> str:
+    return lyrics_hash(token.text for line in lyrics.lines for token in line.tokens)
+
+
+def _name_key(artist: str, title: str) -> str:
+    return "".join(filter(str.isalnum, fold(f"{artist}{title}").casefold()))
+
+
+@dataclass(frozen=True)
+class _Shelf:
+    """The user's own songs, by everything that may identify one. `causes` says why some are missing."""
+
+    songs: dict[str, list[Song]]
+    causes: dict[str, str]
+
+    @classmethod
+    def of(cls, folder: Path, causes: dict[str, str]) -> "_Shelf":
+        songs: dict[str, list[Song]] = {}
+        for song in find_songs(folder)[0]:
+            names = [song.id, song.isrc, _name_key(song.artist, song.title)]
+            with suppress(VocalFlowsError):  # reported if the song turns out to be wanted
+                names.append(_hash_of(read_lyrics(song.lyrics)))
+            for name in filter(None, names):
+                songs.setdefault(name, []).append(song)
+        return cls(songs, causes)
+
+    def find(self, row: Row) -> tuple[Song, Seconds]:
+        """The user's copy of the very recording, and how much later it sounds."""
+        names = row["id"], row["isrc"], _name_key(row["artist"], row["title"]), row["lyrics_hash"]
+        cause = self.causes.get(row["id"], "No song in the songs folder has its id, ISRC, name or lyrics.")
+        for song in dict.fromkeys(song for name in names for song in self.songs.get(name, ())):
+            try:
+                copy = read_audio(song.mix, FINGERPRINT_RATE)
+            except VocalFlowsError as error:
+                cause = str(error)
+                continue
+            match = compare(row["fingerprint"], copy, row["phonemes"][0]["start"], row["phonemes"][-1]["end"])
+            if match.differs_at is None:
+                return song, match.offset
+            cause = f"{song.mix.name} is a different version, from about {match.differs_at:.0f} s on."
+        raise VocalFlowsError(cause)
+
+
+def _collect(files: Sequence[Path], folder: Path, *, progress: bool) -> _Shelf:
+    from vocalflows_data.collecting import Track, collect_tracks
+
+    tracks = []
+    for path in files:
+        with path.open("rb") as file:
+            tracks += [
+                Track(**row)
+                for row in pq.read_table(
+                    file, columns=["artist", "title", "isrc", "duration", "id"]
+                ).to_pylist()
+            ]
+    result = collect_tracks(tracks, folder, progress=progress)
+    return _Shelf.of(
+        folder, {left.track.id: f"It could not be collected. {left.cause}" for left in result.left_out}
+    )
+
+
+def _described(song: PublishedSong, key: str, mix_format: str) -> BuiltSong:
+    row = song.row
+    credits = row["id"], row["artist"], row["title"], row["license"], row["source"] or ""
+    origin = row["separator"], mix_format, key, row["isrc"], row["built_with"]
+    return BuiltSong(*credits, song.split, "en", *origin, realigned=bool(row["realigned"]))
+
+
+def _save(
+    store: Build, built: BuiltSong, analyse: Callable[[], Analysis], mix: Callable[[], bytes]
+) -> BuiltSong:
+    if not store.entry(built.key).folder.exists():
+        store.entry(built.key).save(analyse())
+    write_tables(store, built, mix)
+    return built
+
+
+def _from_dataset(store: Build, song: PublishedSong, digest: str) -> BuiltSong:
+    row = song.row
+
+    def analyse() -> Analysis:
+        rest = row["accompaniment"] and read_audio(row["accompaniment"]["bytes"], VOICE_RATE)
+        stems = Stems(read_audio(row["vocals"]["bytes"], VOICE_RATE), rest)
+        return analysis_of(stems, whole_alignment(row), song.segments)
+
+    return _save(store, _described(song, digest[:24], "flac"), analyse, lambda: bytes(row["mix"]["bytes"]))
+
+
+def _from_own_files(
+    store: Build, song: PublishedSong, digest: str, own: Song, offset: Seconds, settings: BuildSettings
+) -> BuiltSong:
+    """The user's audio is moved onto the published clock, so that everyone's times are the same."""
+    row, lyrics = song.row, read_lyrics(own.lyrics)
+    is_edited = _hash_of(lyrics) != row["lyrics_hash"]
+
+    def analyse() -> Analysis:
+        move = partial(shifted, first=round(offset * VOICE_RATE), count=round(row["duration"] * VOICE_RATE))
+        found = stems_of(own.mix, own.vocals, settings)
+        stems = Stems(move(found.vocals), None if found.accompaniment is None else move(found.accompaniment))
+        # Time stamps may belong to the original or to the copy, and the search does well without.
+        untimed = Lyrics(tuple(replace(line, start=None, end=None) for line in lyrics.lines))
+        fresh = align_stems(stems, untimed, settings)
+        if is_edited:
+            return analysis_of(stems, fresh)
+        return analysis_of(stems, with_published_times(song, lyrics, fresh), song.segments)
+
+    key = text_digest(digest, content_key(own, lyrics, settings))[:24]
+    built = replace(
+        _described(song, key, "flac" if offset else own.mix.suffix[1:].lower()),
+        separator=GIVEN_STEM if own.vocals else separator_label(settings.separator),
+        built_with=built_with(settings) if is_edited else row["built_with"],
+        realigned=is_edited,
+    )
+    return _save(
+        store,
+        built,
+        analyse,
+        partial(clean_flac, own.mix, offset, row["duration"]) if offset else own.mix.read_bytes,
+    )
+
+
+def regenerate(
+    source: str | Path,
+    out: str | Path,
+    *,
+    songs: str | Path | None = None,
+    separator: str | None = None,
+    device: str | None = None,
+    force: bool = False,
+    progress: bool = False,
+) -> BuildResult:
+    """Restore the audio, words and labels that `publish` left out, from `songs` or by collecting again.
+
+    `separator` is by default the one that each song was built with, where that can be run by name.
+    """
+    root = dataset_folder(source, [MARKER, "songs/*", "lines/*", "phonemes/*"])
+    if not (root / MARKER).is_file():
+        raise VocalFlowsError(f"{source} is not a dataset that `vocalflows publish` wrote.")
+    read_versioned(root / MARKER, PUBLISHED_VERSION)
+    if Path(out).resolve() in {root.resolve(), Path(songs or root).resolve()}:
+        raise VocalFlowsError("A build needs a folder of its own: give another --out.")
+    files, store, tally = sorted(root.glob("songs/*.parquet")), Build(Path(out)), Tally()
+    shelf = _Shelf({}, {}) if songs is None else _Shelf.of(Path(songs), {})
+    with store.writing(force=force):
+        if songs is None and (
+            wanted := [path for path in files if path.name.split("-")[1:2] == ["restricted"]]
+        ):
+            shelf = _collect(wanted, store.folder / COLLECTED, progress=progress)
+        for path in tqdm(files, "Regenerating", unit="song", disable=not progress):
+            name = path.name
+            try:
+                song = PublishedSong.read(path)
+                name = song.name
+                if song.is_whole:
+                    tally.built.append(_from_dataset(store, song, file_digest(path)))
+                    continue
+                own, offset = shelf.find(song.row)
+                chosen = separator or _SAFE_SEPARATORS.get(song.row["separator"], DEFAULT_SEPARATOR)
+                built = _from_own_files(
+                    store, song, file_digest(path), own, offset, BuildSettings(chosen, device=device)
+                )
+            except VocalFlowsError as error:
+                tally.fail(name, error)
+                continue
+            tally.built.append(built)
+            if offset:
+                tally.notices.append(f"{name}: corrected an offset of {offset:+.3f} s.")
+            if built.realigned:
+                tally.notices.append(
+                    f"{name}: its lyrics have been edited, so it was aligned afresh and marked."
+                )
+        return tally.close(store)

@@ -1,0 +1,49 @@
+"""What of a song may leave the machine. For a restricted song, all that is not listed here is null."""
+
+from collections.abc import Mapping
+from typing import Any
+from urllib.parse import urlsplit
+
+from vocalflows_data.audio import clean_flac
+from vocalflows_data.dataset.rows import audio_cell
+from vocalflows_data.dataset.schema import Row
+
+_TIMES = ("start", "end")
+_CLIP = ("id", "song_id", "artist", "license", *_TIMES)
+# Not even a phoneme's stress or pitch: with their times, labels give the words back by dictionary.
+RESTRICTED_COLUMNS = {
+    "songs": (
+        *("id", "artist", "title", "isrc", "license", "duration", "lines", "words", "phonemes"),
+        *("fingerprint", "lyrics_hash", "separator", "built_with"),
+    ),
+    "lines": _CLIP,
+    "words": _CLIP,
+    "phonemes": ("id", "song_id", "license", "word_index", "position_in_song", *_TIMES),
+}
+_LIST_FIELDS = {"lines": (*_TIMES, "word_count"), "words": _TIMES, "phonemes": (*_TIMES, "word_index")}
+
+
+def _only(row: Mapping[str, Any], names: tuple[str, ...]) -> Row:
+    return {name: row[name] for name in names}
+
+
+def restricted_row(config: str, row: Row) -> Row:
+    kept = _only(row, RESTRICTED_COLUMNS[config])
+    for name, fields in _LIST_FIELDS.items() if config == "songs" else ():
+        kept[name] = [_only(item, fields) for item in kept[name]]
+    return kept
+
+
+def public_source(source: str) -> str:
+    """A song's source if it is a web address with no password. Anything else may be a local path."""
+    try:
+        parts = urlsplit(source)
+    except ValueError:
+        return ""
+    return source if parts.scheme in ("http", "https") and parts.netloc and "@" not in parts.netloc else ""
+
+
+def open_song_row(row: Row) -> Row:
+    """The mix is written anew, since an editor's tags may hold paths, and cover art has its own rights."""
+    mix = audio_cell(f"{row['id']}.flac", clean_flac(row["mix"]["bytes"]))
+    return row | {"source": public_source(row["source"]), "mix": mix}
