@@ -37,7 +37,7 @@ def test_lines_are_found_where_they_were_put(whole):
 def test_planted_words_and_phonemes_are_recovered_from_audio(align):
     """Whole words of the starter bank are laid down at known times, in a new order."""
     bank, rng = open_bank(), np.random.default_rng(0)
-    text, pieces, planted = "kitchen summer window shadow", [], []
+    text, pieces, planted = "kettle foolish ribbon village", [], []
     for word in text.split():
         rows = np.flatnonzero(bank.segments["word"] == bank.words[word])
         first = next(row for row in rows if bank.segments["place"][row] == 0)

@@ -119,6 +119,7 @@ def test_other_folders_are_not_written_over(own_data, own_songs):
 
 USE_THE_HUB = """
 import json, sys, datasets, vocalflows
+datasets.config.USE_PARQUET_EXPORT = False  # that is another host, which the stand-in does not play
 for streaming in (False, True):
     rows = datasets.load_dataset("me/songs", "phonemes", split="train", streaming=streaming)
     print(json.dumps([row["id"] for row in rows.select_columns("id")]))

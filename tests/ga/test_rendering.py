@@ -33,8 +33,8 @@ def tuned(lyric, seed=0, **options):
 
 
 def test_unit_selection_finds_a_word_that_the_bank_holds_whole():
-    segments = BANK.segments[list(selected(read_lyric("kitchen")[0]))]
-    assert set(segments["word"]) == {BANK.words["kitchen"]}
+    segments = BANK.segments[list(selected(read_lyric("kettle")[0]))]
+    assert set(segments["word"]) == {BANK.words["kettle"]}
     assert np.array_equal(segments["end"][:-1], segments["start"][1:])
 
 

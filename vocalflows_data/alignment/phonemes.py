@@ -179,7 +179,9 @@ def align_phonemes(
     )
     frames = np.flatnonzero(sounding[path])
     return [
-        PhonemeSpan(own[0] * FRAME_SECONDS, (own[-1] + 1) * FRAME_SECONDS, float(posterior[own].mean()))
+        PhonemeSpan(
+            int(own[0]) * FRAME_SECONDS, int(own[-1] + 1) * FRAME_SECONDS, float(posterior[own].mean())
+        )
         for own in np.split(frames, np.flatnonzero(np.diff(states.phone[path[frames]])) + 1)
         if len(own)
     ]

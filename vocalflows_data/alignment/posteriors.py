@@ -3,7 +3,7 @@
 import numpy as np
 
 from vocalflows_data.activity import sounding_pieces
-from vocalflows_data.audio import SPEECH_RATE, Samples
+from vocalflows_data.audio import SPEECH_RATE, Samples, shifted
 from vocalflows_data.ctc import CtcModel, LogProbs
 
 _PIECE_SECONDS = 15.0  # about the utterances that speech models are trained on
@@ -15,10 +15,11 @@ def song_posteriors(samples: Samples, levels: Samples, model: CtcModel) -> LogPr
     """A row for each entry of `levels`, the levels in dB of `samples` at the model's frame rate."""
     hop, context = round(model.frame_seconds * SPEECH_RATE), round(_CONTEXT_SECONDS / model.frame_seconds)
     pieces = sounding_pieces(levels, model.frame_seconds, longest=_PIECE_SECONDS)
-    clips = [samples[max(0, start - context) * hop : (end + context) * hop] for start, end in pieces]
+    clips = (
+        shifted(samples, (start - context) * hop, (end - start + 2 * context) * hop) for start, end in pieces
+    )
     posteriors = np.full((len(levels), len(model.alphabet.symbols)), _IMPOSSIBLE, np.float32)
     posteriors[:, model.alphabet.blank] = 0
     for (start, end), heard in zip(pieces, model.log_probs(clips), strict=True):
-        own = heard[min(start, context) :][: end - start]
-        posteriors[start : start + len(own)] = own
+        posteriors[start:end] = heard[context : context + end - start]
     return posteriors

@@ -34,6 +34,7 @@ class AlignmentSettings:
     words: WordSettings = WordSettings()
     phonemes: PhonemeSettings = PhonemeSettings()
     noise_db: float = 50.0  # below the singing
+    first_sound_db: float = 40.0
     most_words_a_second: float = 10.0  # the fastest rap has about 7
     unsure_line: float = 0.15  # a line of lower confidence is flagged
     unheard_song: float = 0.2  # a song whose best quarter of words is below this is refused
@@ -42,6 +43,11 @@ class AlignmentSettings:
 
 def _words_of(line: Line) -> list[Word]:
     return [pronounce(spoken) for token in line.tokens for spoken in token.spoken]
+
+
+def _line_to_align(line: Line, words: Sequence[Word], lead_in: Seconds) -> LineToAlign:
+    start, end = (None if time is None else time - lead_in for time in (line.start, line.end))
+    return LineToAlign(tuple(unstretched(word.text) for word in words), start, end)
 
 
 def _sung_line(
@@ -97,14 +103,13 @@ def align_song(
     if levels.max() < SILENT_DB + 10:
         raise VocalFlowsError("The audio is silent.")
     level = singing_level(levels)
+    # The search begins at the first sound, so that a silent lead-in moves every time and changes none.
+    first = int(np.argmax(levels > level - settings.first_sound_db))
+    lead_in = first * model.frame_seconds
+    vocals, levels = vocals[round(lead_in * SPEECH_RATE) :], levels[first:]
 
     posteriors = song_posteriors(vocals, levels, model)
-    wanted = [
-        LineToAlign(
-            tuple(unstretched(word.text) for word in words), lyrics.lines[n].start, lyrics.lines[n].end
-        )
-        for n, words in pronounced.items()
-    ]
+    wanted = [_line_to_align(lyrics.lines[number], words, lead_in) for number, words in pronounced.items()]
     found = align_words(
         wanted, posteriors, levels - level, model.alphabet, model.frame_seconds, settings.words
     )
@@ -126,12 +131,13 @@ def align_song(
         )
 
     lines: list[SungLine] = []
+    spans = [PhonemeSpan(span.start + lead_in, span.end + lead_in, span.fit) for span in spans]
     remaining = iter(spans)
     for number, line in enumerate(lyrics.lines):
         if number in heard:
             lines.append(_sung_line(line, heard[number], remaining, settings))
         else:
             lines.append(_unsung_line(line, lines[-1].end if lines else round(spans[0].start, 3)))
-    letter_times = np.flatnonzero(letter_frames(posteriors, model.alphabet)) * model.frame_seconds
+    letter_times = lead_in + np.flatnonzero(letter_frames(posteriors, model.alphabet)) * model.frame_seconds
     unwritten = _unwritten(lines, letter_times, settings.unwritten_letters)
     return Alignment(round(duration, 3), lyrics.timed, tuple(lines), unwritten)

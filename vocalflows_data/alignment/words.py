@@ -35,7 +35,7 @@ class WordSettings:
     silent_word_cost: float = 0.5  # silence inside a word
     silent_letter_cost: float = 3.0
     haste_cost: float = 0.7  # a letter on the very frame after the one before it
-    skip_cost: float = 7.0  # for each letter of a line that is stepped over
+    skip_cost: float = 5.0  # for each letter of a line that is stepped over
     quiet_db: float = 18.0  # this far below the singing, a frame is half silent
     off_time_cost: float = 0.5  # for each second outside a timed line's own stretch
     time_slack: Seconds = 1.0
@@ -162,7 +162,7 @@ def align_words(
             end = min(
                 end, int(np.searchsorted(letters_heard, letters_heard[own[-1]] + settings.stray_letters))
             )
-        span = WordSpan(own[0] * frame_seconds, end * frame_seconds, float(letter_peaks.mean()))
+        span = WordSpan(int(own[0]) * frame_seconds, end * frame_seconds, float(letter_peaks.mean()))
         spans[int(states.word[path[own[0]]])] = span
     firsts = np.cumsum([0, *(len(line.words) for line in lines)]).tolist()
     return [
