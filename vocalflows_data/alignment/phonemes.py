@@ -36,8 +36,11 @@ class PhonemeSettings:
     unwritten_cost: float = 2.5
     silent_cost: float = 3.0
     quiet_db: float = 28.0
-    tether: float = 20.0  # for each second outside the stretch of a word heard with full confidence
-    loose_tether: float = 0.3  # the same for a word not heard at all
+    tether: float = 8.0  # for each second outside the stretch of a word heard with full confidence
+    loose_tether: float = 0.1  # the same for a word not heard at all
+    heard: float = 0.7  # the confidence from which a word's vowels may be of any length
+    pace_share: float = 0.7  # of the song's usual syllable: the least for a vowel not heard at all
+    slowest_pace: Seconds = 0.8
     lead: Seconds = 0.08  # how long before its first letter a word may begin
     vowel_lead: Seconds = 0.6  # a held vowel's letter may come anywhere in it
 
@@ -60,7 +63,18 @@ class _States:
     is_gap: NDArray[np.bool_]
 
 
-def _build_states(lines: Sequence[Sequence[Word]]) -> _States:
+def _least_vowel_frames(
+    words: Sequence[Word], spans: Sequence[WordSpan], settings: PhonemeSettings
+) -> list[int]:
+    """For each word. One that was barely heard is held to the song's pace, or it would be crammed in."""
+    pace = np.median(
+        [(span.end - span.start) / len(word.syllables) for word, span in zip(words, spans, strict=True)]
+    )
+    frames = settings.pace_share * min(pace, settings.slowest_pace) / FRAME_SECONDS
+    return [round(frames * max(0, 1 - span.confidence / settings.heard)) for span in spans]
+
+
+def _build_states(lines: Sequence[Sequence[Word]], least_vowel_frames: Sequence[int]) -> _States:
     model = acoustic_model()
     silence = model.states(SILENCE)[1]
     states = [(silence, _PAUSE, -1, 0, True)]
@@ -72,7 +86,8 @@ def _build_states(lines: Sequence[Sequence[Word]]) -> _States:
                 last = place == len(word.phones) - 1
                 senones = model.states(phoneme, around.pop(0), around[1], first=place == 0, last=last)
                 kind = _PHONES.index(phoneme) * _STATES
-                states += [(senone, kind + n, phones, words, False) for n, senone in enumerate(senones)]
+                held = max(1, least_vowel_frames[words] - 2) if phoneme in VOWELS else 1
+                states += [(senones[n], kind + n, phones, words, False) for n in (0, *[1] * held, 2)]
                 phones += 1
             states.append((silence, _PAUSE, -1, words, word is line[-1] and len(around) == 2))
             words += 1
@@ -123,7 +138,8 @@ def align_phonemes(
 
     `loudness` is each 10 ms frame's level in dB against the song's typical singing.
     """
-    model, states = acoustic_model(), _build_states(lines)
+    words = [word for line in lines for word in line]
+    model, states = acoustic_model(), _build_states(lines, _least_vowel_frames(words, spans, settings))
     silence = silence_of(loudness, settings.quiet_db)
     features = with_dynamics(
         cepstra - np.average(cepstra, axis=0, weights=1 - silence + 1e-9).astype(np.float32)
@@ -145,9 +161,7 @@ def align_phonemes(
     )
     hold_cost = (settings.consonant_cost * is_consonant).astype(np.float32)
     silent_cost = (settings.silent_cost * np.where(is_consonant, 0.3, 1) * sounding).astype(np.float32)
-    earliest, latest, early_pull, late_pull = _tethers(
-        [w for line in lines for w in line], spans, states, settings
-    )
+    earliest, latest, early_pull, late_pull = _tethers(words, spans, states, settings)
     rests, gaps = np.flatnonzero(~sounding), np.flatnonzero(states.is_gap)
     leap_cost = np.full(len(sounding), np.inf)
     leap_cost[rests[:-1] + 1] = 0
