@@ -1,7 +1,7 @@
 """Restores the audio, words and phoneme labels that this dataset leaves out. It needs VocalFlows installed.
 
-    python regenerate.py --out data                    # collects the restricted songs again
-    python regenerate.py --out data --songs my-songs   # uses your own files
+    python regenerate.py --out ../data                    # collects the restricted songs again
+    python regenerate.py --out ../data --songs my-songs   # uses your own files
 
 Run it in a full download of the dataset. You need the right to use the audio.
 """

@@ -3,6 +3,7 @@
 import hashlib
 import io
 import json
+import re
 import shutil
 import uuid
 from collections.abc import Container, Iterator
@@ -39,6 +40,11 @@ def staged(target: Path) -> Iterator[Path]:
         remove(draft)
 
 
+def printable(text: str) -> str:
+    """A file name need not be UTF-8, and then cannot be written into a report or a dataset as it is."""
+    return text.encode("utf-8", "replace").decode()
+
+
 def remove(path: Path) -> None:
     if path.is_dir():
         shutil.rmtree(path)
@@ -46,10 +52,10 @@ def remove(path: Path) -> None:
         path.unlink(missing_ok=True)
 
 
-def keep_only(folder: Path, wanted: Container[Path], suffixes: tuple[str, ...]) -> None:
-    """Remove the drafts of killed runs from `folder`, and its files of these kinds that are not wanted."""
+def keep_only(folder: Path, wanted: Container[Path] = (), ours: str = "") -> None:
+    """Remove the drafts of killed runs from `folder`, and unwanted files whose names match `ours`."""
     for path in list(folder.glob("*")):
-        if path.name.startswith(_DRAFT) or (path.suffix in suffixes and path not in wanted):
+        if path.name.startswith(_DRAFT) or (re.fullmatch(ours, path.name) and path not in wanted):
             remove(path)
 
 
@@ -74,7 +80,7 @@ def locked(folder: Path) -> Iterator[None]:
     except Timeout as error:
         raise VocalFlowsError(f"Another run is writing to {folder}: wait for it to end.") from error
     with lock:
-        keep_only(folder, (), ())
+        keep_only(folder)
         yield
 
 

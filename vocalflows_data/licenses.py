@@ -24,7 +24,7 @@ _OWN = Terms("own", open=False, commercial=True, share_alike=False, attribution=
 # Each spelled-out phrase and its code, applied in order to lower-case words.
 _PHRASES = (
     (r"^(https? )?(www )?creativecommons org (licenses )?", "cc "),
-    (r" (legalcode|deed)\b.*", ""),
+    (r" (legalcode|deed)( (?!nd|nc|sa)[a-z]{2}){0,2}$", ""),
     (r"creative ?commons", "cc"),
     (r"attribution", "by"),
     (r"non ?commercial", "nc"),

@@ -82,4 +82,6 @@ def build_voice(
         for song in songs
     ]
     settings = BuildSettings(separator=NO_SEPARATOR, device=device)
-    return build_songs(own, problems, folder, Path(out), settings, force=force, progress=progress)
+    return build_songs(
+        own, problems, folder, Path(out), settings, force=force, progress=progress, command="voice"
+    )

@@ -1,6 +1,7 @@
 """A typed lyric, as lines of pronounced words."""
 
 from vocalflows_data.errors import VocalFlowsError
+from vocalflows_data.files import printable
 from vocalflows_data.lyrics import parse_lyrics
 from vocalflows_data.pronunciation import pronounce_line
 from vocalflows_ga.phrase import Phrase
@@ -20,6 +21,8 @@ def read_lyric(lyric: str) -> tuple[Phrase, ...]:
         raise VocalFlowsError(
             f"The lyric has {len(lyric):,} characters, and the limit is {MAX_CHARACTERS:,}."
         )
+    if printable(lyric) != lyric:
+        raise VocalFlowsError("The lyric holds bytes that are not UTF-8: give it in a file, with --file.")
     texts = [line.text.translate(_RESTORE) for line in parse_lyrics(lyric.translate(_PROTECT)).lines]
     lines = tuple(Phrase(words) for text in texts if (words := pronounce_line(text)))
     if not lines:

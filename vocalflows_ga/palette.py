@@ -22,6 +22,7 @@ class Palette:
 
     bank: Bank
     allowed: NDArray[np.bool_]
+    conflicting: int = 0  # songs that are left out for their licences alone
     _rows: dict[str, NDArray[np.intp]] = field(default_factory=dict)
 
     def rows(self, phoneme: str) -> NDArray[np.intp]:
@@ -77,4 +78,4 @@ def choose_palette(bank: Bank, voice: str | None = None) -> Palette:
         sizes[song.license] += song.segments
     group = max(compatible_groups(sizes), key=lambda licenses: sum(sizes[name] for name in licenses))
     chosen = {song.id for song in songs if song.license in group}
-    return Palette(bank, np.array([song.id in chosen for song in bank.songs]))
+    return Palette(bank, np.array([song.id in chosen for song in bank.songs]), len(songs) - len(chosen))

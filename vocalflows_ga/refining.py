@@ -90,10 +90,11 @@ def _seeds(
         segments: list[int | None] = []
         for word, genes in enumerate(zip(*map(phrase.genes, pair), strict=True)):
             gene = genes[0 if word in kept else rng.integers(2)]
-            segments += [None] * len(gene) if word in redrawn else gene
+            segments += [None if word in redrawn else row for row in gene]
         melody: Melody = ()
-        for attempt in range(_TRIES_FOR_A_NEW_TUNE if arrangement else 0):
-            assert arrangement is not None
+        for attempt in range(_TRIES_FOR_A_NEW_TUNE):
+            if arrangement is None:
+                break
             melody = cross(
                 phrase.words, pair[0].melody, pair[1].melody, arrangement, line, rng, locked=locked
             )
@@ -110,7 +111,7 @@ def refine(
     folder: str | Path,
     like: int | Sequence[int],
     *,
-    keep: str | Sequence[str | int] = (),
+    keep: str | int | Sequence[str | int] = (),
     stray: float = 0.3,
     takes: int = 10,
     seed: int | None = None,
@@ -142,7 +143,7 @@ def refine(
         recognizer = recognizer or earlier["recognizer"]
     except (KeyError, TypeError, ValueError) as error:
         raise VocalFlowsError(f"{Path(folder) / RECORD} is damaged ({error!r}).") from error
-    kept, seed = kept_words(lines, [keep] if isinstance(keep, str) else keep), choose_seed(seed)
+    kept, seed = kept_words(lines, [keep] if isinstance(keep, str | int) else keep), choose_seed(seed)
     rng = np.random.default_rng(seed)
     seeds = [
         _seeds(phrase, line, favourites[line], kept[line], stray, takes, arrangement, rng)

@@ -50,8 +50,14 @@ def notices_for(
         if (stand_in := palette.stand_in(phoneme)) != phoneme
     ]
     rows = [[row for genome in take.genomes for row in genome.segments] for take in takes]
-    if any(shared_share(first, second) > most_shared for first, second in combinations(rows, 2)):
-        notices.append("The bank has too few segments for this lyric to keep all the takes apart.")
+    is_crowded = any(shared_share(first, second) > most_shared for first, second in combinations(rows, 2))
+    if is_crowded or len({take.genomes for take in takes}) < len(takes):
+        notices.append("Some takes are alike: the search found too few different ways to sing this.")
+    if palette.conflicting:
+        notices.append(
+            f"{palette.conflicting} of the bank's songs went unused, as their licences conflict with the "
+            "others'. --voice can choose them."
+        )
     return (*notices, *(performance.arrangement.notices if performance.arrangement else ()))
 
 

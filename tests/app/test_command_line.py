@@ -29,6 +29,7 @@ def test_help_loads_no_heavy_library():
     [
         (["  "], "The lyric is empty"),
         (["?! ♪"], "no word that can be pronounced"),
+        (["caf\udce9"], "not UTF-8"),
         (["你好"], "Cannot pronounce"),
         (["la " * 41], "41 syllables"),
         (["la " * 4000], "the limit is 10,000"),

@@ -15,6 +15,7 @@ from vocalflows_data.building import BuildSettings, analysis, build
 from vocalflows_data.building.store import Build
 from vocalflows_data.errors import SetupError, VocalFlowsError
 from vocalflows_data.files import locked
+from vocalflows_data.voice import build_voice
 
 
 @pytest.fixture
@@ -93,6 +94,32 @@ def test_other_peoples_folders_and_busy_builds_are_refused(songs, own_data, tmp_
         build(songs, tmp_path / "notes")
     with locked(own_data), pytest.raises(VocalFlowsError, match="Another run"):
         build(songs, own_data)
+
+
+def test_another_commands_build_needs_force_and_the_users_files_stay(own_songs, own_data):
+    (own_data / "bank" / "guitar.flac").write_text("mine")
+    with pytest.raises(VocalFlowsError, match="was made by `vocalflows build`"):
+        build_voice(own_songs, own_data)
+    assert {song.artist for song in build_voice(own_songs, own_data, force=True).songs} == {"My voice"}
+    assert (own_data / "bank" / "guitar.flac").read_text() == "mine"
+
+
+def test_a_passing_fault_costs_no_new_alignment(own_songs, own_data, data, aligned):
+    lyrics = (own_songs / "river.txt").read_text()
+    (own_songs / "river.txt").write_text("")
+    assert build(own_songs, own_data).notices == ("No longer in the build: river.",)
+    (own_songs / "river.txt").write_text(lyrics)
+    build(own_songs, own_data)
+    assert aligned == [] and files_of(own_data) == files_of(data)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems refuse such names")
+def test_file_names_that_are_not_utf8(own_songs, own_data):
+    for suffix in (".flac", ".vocals.flac", ".txt"):
+        shutil.copy(own_songs / f"river{suffix}", own_songs / os.fsdecode(b"caf\xe9" + suffix.encode()))
+    (own_songs / os.fsdecode(b"th\xe9.mp3")).touch()
+    result = build(own_songs, own_data)
+    assert (result.songs[0].title, result.failed[0].name) == ("caf?", "th?.mp3")
 
 
 def test_a_later_format_is_refused_by_name(songs, own_data):

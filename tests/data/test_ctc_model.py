@@ -14,8 +14,8 @@ def clips():
 
 def test_int8_hears_what_torch_hears(ctc_model, clips):
     exact = load_ctc_model(device="cpu", int8=False)
-    assert (ctc_model.precision, exact.precision) == ("int8", "float32")
     for ours, theirs in zip(ctc_model.log_probs(clips), exact.log_probs(clips), strict=True):
+        assert np.abs(ours - theirs).max() > 0.01  # so it is int8 that ran
         assert np.mean(ours.argmax(axis=1) == theirs.argmax(axis=1)) > 0.9
     assert ctc_model.alphabet.decode(ctc_model.log_probs(clips)[1]) == LINES[4].lower()
 

@@ -50,3 +50,9 @@ def test_compatible_groups():
     ]
     assert compatible_groups(["CC0", "unknown", "CC0"]) == [{"CC0", "unknown"}]
     assert compatible_groups([]) == []
+
+
+def test_a_reservation_after_a_licences_address_is_not_dropped():
+    address = "https://creativecommons.org/licenses/by/4.0/deed.en"
+    assert terms_of(address).open
+    assert not terms_of(f"{address} (music only; lyrics all rights reserved)").open

@@ -107,7 +107,8 @@ def test_publishing_again_removes_stale_files_and_keeps_the_users(own_songs, own
     build(own_songs, own_data)
     publish(own_data, to_dir=repo)
     publish(own_data, to_dir=tmp_path / "fresh" / "repo")
-    assert files_of(repo) == files_of(tmp_path / "fresh" / "repo") | {"NOTES.md": b"mine"}
+    history = {"NOTES.md": b"mine", "vocalflows.json": (repo / "vocalflows.json").read_bytes()}
+    assert files_of(repo) == files_of(tmp_path / "fresh" / "repo") | history
 
 
 def test_other_folders_are_not_written_over(own_data, own_songs):
@@ -115,6 +116,24 @@ def test_other_folders_are_not_written_over(own_data, own_songs):
         publish(own_data, to_dir=own_songs)
     with pytest.raises(VocalFlowsError, match="is a build"):
         publish(own_data, to_dir=own_data, force=True)
+    with pytest.raises(VocalFlowsError, match="holds one"):
+        publish(own_data, to_dir=own_data.parent, force=True)
+
+
+def test_a_renamed_song_that_is_now_restricted_stops_it(own_songs, own_data, tmp_path):
+    publish(own_data, to_dir=tmp_path / "repo")
+    table = own_songs / "songs.csv"
+    table.write_text(
+        table.read_text().replace(",morning,", ",dawn,").replace("CC-BY-NC-4.0", "see /home/ann/deal")
+    )
+    build(own_songs, own_data)
+    with pytest.raises(VocalFlowsError, match="dawn, now restricted"):
+        publish(own_data, to_dir=tmp_path / "repo")
+    publish(own_data, to_dir=tmp_path / "new")
+    assert "/home/ann" not in (tmp_path / "new/README.md").read_text()
+    assert set(
+        pq.read_table(tmp_path / "new/words/train-restricted-dawn.parquet")["license"].to_pylist()
+    ) == {"restricted"}
 
 
 USE_THE_HUB = """

@@ -1,13 +1,16 @@
+import shutil
 import subprocess
 import sys
 
 import numpy as np
+import pyarrow.parquet as pq
 import pytest
 
 import vocalflows
 from tests.dummies import band, lyrics_of, silence, vocals_of, write_song
 from vocalflows_data import collecting
 from vocalflows_data.audio import VOICE_RATE, encode_audio, read_audio, resample
+from vocalflows_data.dataset.rows import lyrics_hash
 from vocalflows_data.fingerprint import FINGERPRINT_RATE, compare, fingerprint
 from vocalflows_data.publishing import publish, regenerate
 
@@ -80,6 +83,17 @@ def test_edited_lyrics_are_aligned_afresh_and_marked(repo, own_songs, tmp_path):
     assert [song.realigned for song in result.songs] == [False, True, False]
     assert river(result.folder)["realigned"]
     assert [word["text"] for word in river(result.folder)["words"][-3:]] == ["those", "bags", "behind"]
+
+
+def test_an_apostrophe_that_changes_the_word_changes_the_hash():
+    assert lyrics_hash(["We’ll", "run,"]) == lyrics_hash(["we'll", "RUN"]) != lyrics_hash(["well", "run"])
+
+
+def test_a_dataset_cannot_open_the_users_own_recording(repo, songs, tmp_path):
+    path = shutil.copytree(repo, tmp_path / "repo") / "songs/train-restricted-river.parquet"
+    table = pq.read_table(path)
+    pq.write_table(table.set_column(table.column_names.index("license"), "license", [["CC0-1.0"]]), path)
+    assert regenerate(tmp_path / "repo", tmp_path / "data", songs=songs).songs[1].license == "unknown"
 
 
 def test_without_songs_the_restricted_ones_are_collected(repo, songs, data, tmp_path, monkeypatch):

@@ -1,5 +1,6 @@
 import json
 import wave
+from dataclasses import replace
 from itertools import combinations, pairwise
 
 import mido
@@ -9,6 +10,7 @@ import pytest
 from tests.dummies import ScriptedRecognizer, files_of
 from vocalflows import EvolveSettings, VocalFlowsError, open_bank, refine, suggest
 from vocalflows_bench.error_rates import pooled, word_errors
+from vocalflows_bench.recognizers import CtcRecognizer
 from vocalflows_ga.music import parse_key
 from vocalflows_ga.palette import choose_palette
 from vocalflows_ga.search.variety import Ledger, shared_share
@@ -114,6 +116,8 @@ def test_conflicting_licences_are_never_mixed_and_terms_are_stated(data, tmp_pat
         "morning",
         "river",
     ]
+    unchosen = suggest("on", bank=bank, takes=1, method="random", recognizer=ScriptedRecognizer(""))
+    assert unchosen.notices[-1].startswith("1 of the bank's songs went unused")
     for voice, terms in (
         ("Ann", "It may not be used commercially."),
         ("Bo", "Share it only under CC-BY-SA-4.0."),
@@ -173,6 +177,23 @@ def test_refine_names_what_is_wrong(saved, data, tmp_path):
             refine(saved, **arguments)
     with pytest.raises(VocalFlowsError, match=r"holds no takes\.json"):
         refine(tmp_path, 1)
+
+
+def test_off_the_cpu_a_generation_has_one_length_and_so_one_batch(ctc_model):
+    lengths = []
+
+    def forward(clips):
+        clips = list(clips)
+        lengths.append([len(clip) for clip in clips])
+        return ctc_model.forward(clips)
+
+    suggest(
+        "go",
+        recognizer=CtcRecognizer(replace(ctc_model, device="cuda", forward=forward)),
+        seed=0,
+        evolve=QUICK,
+    )
+    assert len(lengths[0]) == 10 and all(len(set(batch)) == 1 for batch in lengths)
 
 
 def test_evolve_needs_a_ctc_recognizer():

@@ -48,9 +48,6 @@ class Bank:
         code = PHONEMES.index(phoneme)
         return slice(self.offsets[code], self.offsets[code + 1])
 
-    def counts(self) -> dict[str, int]:
-        return dict(zip(PHONEMES, np.diff(self.offsets).tolist(), strict=True))
-
     def song_of(self, row: int) -> BankSong:
         return self.songs[int(self.segments[row]["song"])]
 
@@ -79,7 +76,7 @@ def open_bank(source: str | Path = STARTER) -> Bank:
         name = str(root.resolve() if Path(source).is_dir() else source)
         folder = root if (root / MANIFEST).is_file() else root / "bank"
     if not (folder / MANIFEST).is_file():
-        raise VocalFlowsError(f"{source} holds no bank: make one with `vocalflows build`.")
+        raise VocalFlowsError(f"{source} holds no bank: make one with `vocalflows build` or `regenerate`.")
     manifest = read_versioned(folder / MANIFEST, BANK_VERSION)
     try:
         songs = tuple(BankSong(**song) for song in manifest["songs"])

@@ -13,6 +13,8 @@ from vocalflows_data.bank.segments import Segments
 from vocalflows_data.files import array_bytes, keep_only, staged, write_bytes, write_json
 from vocalflows_data.pronunciation import PHONEMES
 
+DATA_FILE = r"(index[0-9a-f]{16}|[0-9a-f]{24})\.(flac|npy)"
+
 
 @dataclass(frozen=True)
 class BankPart:
@@ -53,4 +55,4 @@ def write_bank(folder: Path, parts: Iterable[BankPart]) -> None:
     }
     write_json(folder / MANIFEST, manifest)
     names = [MANIFEST, f"{index}.npy", *(f"{song.key}.{kind}" for song in songs for kind in ("flac", "npy"))]
-    keep_only(folder, {folder / name for name in names}, (".flac", ".npy"))
+    keep_only(folder, {folder / name for name in names}, DATA_FILE)

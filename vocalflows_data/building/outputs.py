@@ -18,6 +18,8 @@ from vocalflows_data.dataset.schema import CONFIGS, DATASET_VERSION, DATASETS, p
 from vocalflows_data.files import keep_only, text_digest, write_bytes
 from vocalflows_data.pronunciation import PHONEMES
 
+_TABLE_FILE = r".+-[0-9a-f]{16}\.parquet"
+
 
 def table_path(build: Build, song: BuiltSong, config: str) -> Path:
     dataset = next(name for name, configs in DATASETS.items() if config in configs)
@@ -85,8 +87,9 @@ def finish(build: Build, manifest: Manifest) -> list[SongSummary]:
             folder / "README.md",
             dataset_card(f"VocalFlows {dataset}", files, text_digest(songs), summaries, published=False),
         )
-        keep_only(folder, (), ())
+        keep_only(folder)
         for config in configs:
-            keep_only(folder / config, {table_path(build, song, config) for song in songs}, (".parquet",))
-    build.keep_entries(songs)
+            keep_only(folder / config, {table_path(build, song, config) for song in songs}, _TABLE_FILE)
+    if not manifest.failed:  # a fault may pass, and then its song need not be analysed again
+        build.keep_entries(songs)
     return summaries

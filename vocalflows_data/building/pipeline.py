@@ -39,6 +39,7 @@ class BuildResult:
 class Tally:
     """How the songs of a run have fared so far."""
 
+    command: str
     built: list[BuiltSong] = field(default_factory=list)
     skipped: list[Problem] = field(default_factory=list)
     failed: list[Problem] = field(default_factory=list)
@@ -56,7 +57,9 @@ class Tally:
         if not built:
             causes = "".join(f"\n  {problem.name}: {problem.cause}" for problem in failed + skipped)
             raise VocalFlowsError(f"No song could be built.{causes}")
-        counts = phoneme_counts(finish(store, Manifest(built, skipped, failed)))
+        if dropped := sorted({song.id for song in store.manifest().songs} - {song.id for song in built}):
+            self.notices.append(f"No longer in the build: {', '.join(dropped)}.")
+        counts = phoneme_counts(finish(store, Manifest(self.command, built, skipped, failed)))
         missing = tuple(sorted(phoneme for phoneme, count in counts.items() if not count))
         return BuildResult(
             store.folder, built, skipped, failed, sum(counts.values()), missing, tuple(self.notices)
@@ -113,13 +116,14 @@ def build_songs(
     *,
     force: bool,
     progress: bool,
+    command: str = "build",
 ) -> BuildResult:
     """Build `songs`, which lie under `root`. `problems` are those met in finding them."""
     require_between("number of workers", settings.workers, 1, 256)
     separator = separator_label(settings.separator)
     if root.resolve() == out.resolve():
         raise VocalFlowsError("A build needs a folder of its own: give another --out than the songs folder.")
-    store, tally = Build(out), Tally(failed=list(problems))
+    store, tally = Build(out), Tally(command, failed=list(problems))
 
     def name_of(song: Song) -> str:
         return song.mix.relative_to(root).as_posix()
@@ -127,7 +131,9 @@ def build_songs(
     def add(song: Song, key: str) -> None:
         credits = song.id, song.artist, song.title, song.license, song.source
         origin = GIVEN_STEM if song.vocals else separator, song.mix.suffix[1:].lower()
-        built = BuiltSong(*credits, split_of(song), "en", *origin, key, song.isrc, built_with(settings))
+        built = BuiltSong(
+            *credits, split_of(song), "en", *origin, key, song.isrc, store.entry(key).built_with()
+        )
         write_tables(store, built, song.mix.read_bytes)
         tally.built.append(built)
 
@@ -159,12 +165,12 @@ def build_songs(
             bar.update()
 
     with (
-        store.writing(force=force),
+        store.writing(command, force=force),
         tqdm(total=len(songs), desc="Building", unit="song", disable=not progress) as bar,
     ):
         for (song, key), outcome in analyse_all(tasks(), settings):
             if isinstance(outcome, Analysis):
-                store.entry(key).save(outcome)
+                store.entry(key).save(outcome, built_with(settings))
                 add(song, key)
             else:
                 tally.fail(name_of(song), outcome)

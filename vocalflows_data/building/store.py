@@ -26,7 +26,6 @@ from vocalflows_data.songs import Problem
 from vocalflows_data.songs.finding import BUILD_MANIFEST
 
 BUILD_VERSION = 1
-_ENTRY_SUFFIX = ".song"
 
 
 @dataclass(frozen=True)
@@ -53,8 +52,9 @@ class BuiltSong:
 
 @dataclass(frozen=True)
 class Manifest:
-    """`skipped` songs are not in English; `failed` ones could not be built."""
+    """`skipped` songs are not in English; `failed` ones could not be built. `command` made the build."""
 
+    command: str
     songs: tuple[BuiltSong, ...] = ()
     skipped: tuple[Problem, ...] = ()
     failed: tuple[Problem, ...] = ()
@@ -85,14 +85,19 @@ class Entry:
         """As `find_segments` returns them."""
         return np.load(self.folder / "segments.npy"), self._record()["words"]
 
+    def built_with(self) -> str:
+        """The versions that made its times."""
+        return str(self._record()["built_with"])
+
     def _record(self) -> dict[str, Any]:
         return read_versioned(self.folder / "alignment.json", BUILD_VERSION)
 
-    def save(self, analysis: Analysis) -> None:
+    def save(self, analysis: Analysis, built_with: str) -> None:
         record = {
             "format_version": BUILD_VERSION,
             "alignment": asdict(analysis.alignment),
             "words": analysis.words,
+            "built_with": built_with,
         }
         with staged(self.folder) as draft:
             draft.mkdir()
@@ -109,16 +114,17 @@ class Build:
     folder: Path
 
     def entry(self, key: str) -> Entry:
-        return Entry(self.folder / "analysis" / f"{key}{_ENTRY_SUFFIX}")
+        return Entry(self.folder / "analysis" / f"{key}.song")
 
     def keep_entries(self, songs: Sequence[BuiltSong]) -> None:
-        keep_only(self.folder / "analysis", {self.entry(song.key).folder for song in songs}, (_ENTRY_SUFFIX,))
+        keep_only(self.folder / "analysis", {self.entry(song.key).folder for song in songs}, r"\w+\.song")
 
     def manifest(self) -> Manifest:
         if not (self.folder / BUILD_MANIFEST).is_file():
             raise VocalFlowsError(f"{self.folder} is not a build: make one with `vocalflows build`.")
         record = read_versioned(self.folder / BUILD_MANIFEST, BUILD_VERSION)
         return Manifest(
+            record["command"],
             tuple(BuiltSong(**song) for song in record["songs"]),
             tuple(Problem(**problem) for problem in record["skipped"]),
             tuple(Problem(**problem) for problem in record["failed"]),
@@ -128,13 +134,18 @@ class Build:
         write_json(self.folder / BUILD_MANIFEST, {"format_version": BUILD_VERSION} | asdict(manifest))
 
     @contextmanager
-    def writing(self, *, force: bool) -> Iterator[None]:
-        """Claim the folder: it must be a build, or empty, and no other run may be writing to it."""
+    def writing(self, command: str, *, force: bool) -> Iterator[None]:
+        """Claim the folder: it must be empty or made by `command`, and no other run may be writing to it."""
         if (self.folder / BUILD_MANIFEST).is_file():
-            self.manifest()
+            earlier = self.manifest()
+            if earlier.songs and earlier.command != command and not force:
+                raise VocalFlowsError(
+                    f"{self.folder} was made by `vocalflows {earlier.command}`: "
+                    "choose another folder, or pass --force to replace its songs."
+                )
         else:
             require_free(self.folder, force=force)
         with locked(self.folder):
             if not (self.folder / BUILD_MANIFEST).is_file():
-                self.write_manifest(Manifest())
+                self.write_manifest(Manifest(command))
             yield

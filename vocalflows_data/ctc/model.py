@@ -49,7 +49,7 @@ class Alphabet:
 @dataclass(frozen=True)
 class CtcModel:
     name: str
-    precision: str
+    device: str
     alphabet: Alphabet
     frame_seconds: Seconds
     forward: Callable[[Iterable[Samples]], list[LogProbs]]
@@ -81,5 +81,5 @@ def load_ctc_model(
     frame_seconds = math.prod(config["conv_stride"]) / SPEECH_RATE
     device = choose_device(device)
     if int8 and device == "cpu" and runtimes.has_int8_graph(folder):
-        return CtcModel(name, "int8", alphabet, frame_seconds, runtimes.int8_forward(folder))
-    return CtcModel(name, "float32", alphabet, frame_seconds, runtimes.torch_forward(folder, device))
+        return CtcModel(name, device, alphabet, frame_seconds, runtimes.int8_forward(folder))
+    return CtcModel(name, device, alphabet, frame_seconds, runtimes.torch_forward(folder, device))

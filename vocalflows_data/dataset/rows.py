@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 def lyrics_hash(written_words: Iterable[str]) -> str:
     """The same for lyrics that differ only in case, punctuation and line breaks."""
-    spoken = ("-".join(spoken_words(word)).replace("'", "") for word in written_words)
+    spoken = ("-".join(part.strip("'") for part in spoken_words(word)) for word in written_words)
     return hashlib.sha256(" ".join(spoken).encode()).hexdigest()
 
 

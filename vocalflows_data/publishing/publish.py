@@ -7,15 +7,15 @@ from pathlib import Path
 
 from vocalflows_data.building.store import Build, BuiltSong
 from vocalflows_data.errors import VocalFlowsError
-from vocalflows_data.files import locked
+from vocalflows_data.files import locked, read_versioned
 from vocalflows_data.hub import hub_errors
-from vocalflows_data.publishing.staging import MARKER, is_open, is_ours, open_ids, stage
+from vocalflows_data.publishing.staging import MARKER, PUBLISHED_VERSION, identities, is_open, is_ours, stage
 from vocalflows_data.songs.finding import BUILD_MANIFEST
 
 
 @dataclass(frozen=True)
 class PublishResult:
-    """`place` is the repo's address or the folder."""
+    """`place` is the folder, or the repo's address and who can see it."""
 
     place: str
     open_songs: int
@@ -27,26 +27,40 @@ def _files_of(folder: Path) -> list[str]:
     return sorted(name.as_posix() for name in names if not any(part.startswith(".") for part in name.parts))
 
 
-def _require_safe_to_update(
-    place: str, held: Sequence[str], songs: Sequence[BuiltSong], *, force: bool
-) -> None:
-    if held and MARKER not in held and not force:
+def _ever_open(
+    place: str,
+    held: Sequence[str],
+    marker: Path | None,
+    build: Build,
+    songs: Sequence[BuiltSong],
+    *,
+    force: bool,
+) -> set[str]:
+    """What `place` has shared in full, provided that it is safe to publish there."""
+    if marker is None:
+        if held and not force:
+            raise VocalFlowsError(
+                f"{place} holds something else: choose another, or pass --force to write there."
+            )
+        return set()
+    shared = set(read_versioned(marker, PUBLISHED_VERSION)["ever_open"])
+    if exposed := [song.id for song in songs if not is_open(song) and identities(build, song) & shared]:
         raise VocalFlowsError(
-            f"{place} holds something else: choose another, or pass --force to write there."
+            f"{place} was given the audio and lyrics of {', '.join(exposed)}, now restricted. "
+            "A repo's history keeps them: delete it, and publish again."
         )
-    if exposed := sorted(open_ids(held) & {song.id for song in songs if not is_open(song)}):
-        raise VocalFlowsError(
-            f"{place} already holds the audio and lyrics of {', '.join(exposed)}, now restricted. "
-            "A repo's history would keep them: delete it, and publish again."
-        )
+    return shared
 
 
 def _to_folder(build: Build, songs: Sequence[BuiltSong], folder: Path, *, force: bool, progress: bool) -> str:
-    if (folder / BUILD_MANIFEST).exists() or folder.resolve().is_relative_to(build.folder.resolve()):
-        raise VocalFlowsError(f"{folder} is a build or lies in one: publish to a folder of its own.")
-    _require_safe_to_update(str(folder), _files_of(folder), songs, force=force)
+    if any(folder.rglob(BUILD_MANIFEST)) or folder.resolve().is_relative_to(build.folder.resolve()):
+        raise VocalFlowsError(
+            f"{folder} is a build, holds one or lies in one: publish to a folder of its own."
+        )
+    marker = folder / MARKER if (folder / MARKER).exists() else None
+    shared = _ever_open(str(folder), _files_of(folder), marker, build, songs, force=force)
     with locked(folder), tempfile.TemporaryDirectory(prefix=".draft-", dir=folder) as draft:
-        stage(build, songs, Path(draft), folder.resolve().name, progress=progress)
+        stage(build, songs, Path(draft), folder.resolve().name, shared, progress=progress)
         names = _files_of(Path(draft))
         for name in sorted(
             names, key=lambda name: (name != MARKER, name.endswith(".json"), name == "README.md")
@@ -67,9 +81,14 @@ def _to_hub(
     with hub_errors(f"Cannot publish to {repo_id}"):
         address = api.create_repo(repo_id, repo_type="dataset", private=not public, exist_ok=True)
         held = [name for name in api.list_repo_files(address.repo_id, repo_type="dataset") if name[0] != "."]
-    _require_safe_to_update(repo_id, held, songs, force=force)
+        marker = (
+            Path(api.hf_hub_download(address.repo_id, MARKER, repo_type="dataset"))
+            if MARKER in held
+            else None
+        )
+    shared = _ever_open(repo_id, held, marker, build, songs, force=force)
     with tempfile.TemporaryDirectory(prefix=".draft-") as draft:
-        stage(build, songs, Path(draft), repo_id.rpartition("/")[2], progress=progress)
+        stage(build, songs, Path(draft), repo_id.rpartition("/")[2], shared, progress=progress)
         stale = sorted(set(filter(is_ours, held)) - set(_files_of(Path(draft))))
         with hub_errors(f"Cannot publish to {repo_id}"):
             api.upload_folder(
@@ -79,7 +98,8 @@ def _to_hub(
                 delete_patterns=stale or None,
                 commit_message=f"Publish {len(songs)} songs",
             )
-    return str(address)
+    visibility = "its visibility unchanged" if held else "public" if public else "private if it is new"
+    return f"{address} ({visibility})"
 
 
 def publish(

@@ -12,6 +12,7 @@ import pyarrow.parquet as pq
 
 from vocalflows_data.alignment import Alignment, SungLine, SungPhoneme, SungWord
 from vocalflows_data.alignment.records import FOREIGN, UNSUNG, UNSURE
+from vocalflows_data.dataset.rows import lyrics_hash
 from vocalflows_data.dataset.schema import SPLITS, Row
 from vocalflows_data.errors import VocalFlowsError
 from vocalflows_data.lyrics import Lyrics, spoken_words
@@ -90,11 +91,18 @@ def whole_alignment(row: Row) -> Alignment:
     )
 
 
+def has_same_words(row: Row, lyrics: Lyrics) -> bool:
+    """Whether these lyrics give a label to each of the published times."""
+    tokens = [token for line in lyrics.lines for token in line.tokens]
+    return lyrics_hash(token.text for token in tokens) == row["lyrics_hash"] and all(
+        len(times) == sum(len(pronounce(word).phones) for word in tokens[index].spoken)
+        for index, times in _phonemes_by_word(row).items()
+    )
+
+
 def _labelled(fresh: SungWord, times: list[Row]) -> Iterator[SungPhoneme]:
     spoken = [pronounce(word) for word in spoken_words(fresh.text)]
     phones = [(word.text, place, phone) for word in spoken for place, phone in enumerate(word.phones)]
-    if times and len(times) != len(phones):
-        raise VocalFlowsError(f"{fresh.text!r} is now pronounced otherwise.")
     for index, ((text, place, phone), span) in enumerate(zip(phones, times, strict=False)):
         confidence = max(_LEAST_CONFIDENCE, fresh.phonemes[index].confidence if fresh.phonemes else 0)
         yield SungPhoneme(phone.phoneme, phone.stress, text, place, span["start"], span["end"], confidence)

@@ -27,24 +27,23 @@ from vocalflows_data.errors import VocalFlowsError
 from vocalflows_data.files import file_digest, read_versioned, text_digest
 from vocalflows_data.fingerprint import FINGERPRINT_RATE, compare
 from vocalflows_data.hub import dataset_folder
+from vocalflows_data.licenses import terms_of
 from vocalflows_data.lyrics import Lyrics, read_lyrics
-from vocalflows_data.pronunciation.script import fold
-from vocalflows_data.publishing.published import PublishedSong, whole_alignment, with_published_times
+from vocalflows_data.publishing.published import (
+    PublishedSong,
+    has_same_words,
+    whole_alignment,
+    with_published_times,
+)
 from vocalflows_data.publishing.staging import MARKER, PUBLISHED_VERSION
 from vocalflows_data.separation import DEFAULT_SEPARATOR, Stems, separator_label
 from vocalflows_data.songs import Song, find_songs
+from vocalflows_data.songs.identity import name_key
+from vocalflows_data.songs.records import UNKNOWN_LICENSE
 
 COLLECTED = "collected"  # the songs folder inside a build that was regenerated without --songs
 # A dataset is a stranger's file, so it may choose among these only, and never name a command.
 _SAFE_SEPARATORS = {"spectral": "spectral", "none": "none", "spleeter:2stems": "spleeter"}
-
-
-def _hash_of(lyrics: Lyrics) -> str:
-    return lyrics_hash(token.text for line in lyrics.lines for token in line.tokens)
-
-
-def _name_key(artist: str, title: str) -> str:
-    return "".join(filter(str.isalnum, fold(f"{artist}{title}").casefold()))
 
 
 @dataclass(frozen=True)
@@ -58,16 +57,18 @@ class _Shelf:
     def of(cls, folder: Path, causes: dict[str, str]) -> "_Shelf":
         songs: dict[str, list[Song]] = {}
         for song in find_songs(folder)[0]:
-            names = [song.id, song.isrc, _name_key(song.artist, song.title)]
+            names = [song.id, song.isrc, name_key(song.artist, song.title)]
             with suppress(VocalFlowsError):  # reported if the song turns out to be wanted
-                names.append(_hash_of(read_lyrics(song.lyrics)))
+                names.append(
+                    lyrics_hash(t.text for line in read_lyrics(song.lyrics).lines for t in line.tokens)
+                )
             for name in filter(None, names):
                 songs.setdefault(name, []).append(song)
         return cls(songs, causes)
 
     def find(self, row: Row) -> tuple[Song, Seconds]:
         """The user's copy of the very recording, and how much later it sounds."""
-        names = row["id"], row["isrc"], _name_key(row["artist"], row["title"]), row["lyrics_hash"]
+        names = row["id"], row["isrc"], name_key(row["artist"], row["title"]), row["lyrics_hash"]
         cause = self.causes.get(row["id"], "No song in the songs folder has its id, ISRC, name or lyrics.")
         for song in dict.fromkeys(song for name in names for song in self.songs.get(name, ())):
             try:
@@ -111,7 +112,7 @@ def _save(
     store: Build, built: BuiltSong, analyse: Callable[[], Analysis], mix: Callable[[], bytes]
 ) -> BuiltSong:
     if not store.entry(built.key).folder.exists():
-        store.entry(built.key).save(analyse())
+        store.entry(built.key).save(analyse(), built.built_with)
     write_tables(store, built, mix)
     return built
 
@@ -132,7 +133,7 @@ def _from_own_files(
 ) -> BuiltSong:
     """The user's audio is moved onto the published clock, so that everyone's times are the same."""
     row, lyrics = song.row, read_lyrics(own.lyrics)
-    is_edited = _hash_of(lyrics) != row["lyrics_hash"]
+    is_edited = not has_same_words(row, lyrics)
 
     def analyse() -> Analysis:
         move = partial(shifted, first=round(offset * VOICE_RATE), count=round(row["duration"] * VOICE_RATE))
@@ -151,6 +152,8 @@ def _from_own_files(
         separator=GIVEN_STEM if own.vocals else separator_label(settings.separator),
         built_with=built_with(settings) if is_edited else row["built_with"],
         realigned=is_edited,
+        # This is the user's own audio, which a stranger's dataset cannot open to sharing.
+        license=UNKNOWN_LICENSE if terms_of(row["license"]).open else row["license"],
     )
     return _save(
         store,
@@ -180,9 +183,9 @@ def regenerate(
     read_versioned(root / MARKER, PUBLISHED_VERSION)
     if Path(out).resolve() in {root.resolve(), Path(songs or root).resolve()}:
         raise VocalFlowsError("A build needs a folder of its own: give another --out.")
-    files, store, tally = sorted(root.glob("songs/*.parquet")), Build(Path(out)), Tally()
+    files, store, tally = sorted(root.glob("songs/*.parquet")), Build(Path(out)), Tally("regenerate")
     shelf = _Shelf({}, {}) if songs is None else _Shelf.of(Path(songs), {})
-    with store.writing(force=force):
+    with store.writing(tally.command, force=force):
         if songs is None and (
             wanted := [path for path in files if path.name.split("-")[1:2] == ["restricted"]]
         ):

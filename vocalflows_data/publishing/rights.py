@@ -7,6 +7,7 @@ from urllib.parse import urlsplit
 from vocalflows_data.audio import clean_flac
 from vocalflows_data.dataset.rows import audio_cell
 from vocalflows_data.dataset.schema import Row
+from vocalflows_data.licenses import terms_of
 
 _TIMES = ("start", "end")
 _CLIP = ("id", "song_id", "artist", "license", *_TIMES)
@@ -27,8 +28,14 @@ def _only(row: Mapping[str, Any], names: tuple[str, ...]) -> Row:
     return {name: row[name] for name in names}
 
 
+def public_license(license: str) -> str:
+    """A licence's usual name. One that is not recognised is free text, and may point to a local file."""
+    name = terms_of(license).name
+    return "restricted" if "/" in name or "\\" in name else name
+
+
 def restricted_row(config: str, row: Row) -> Row:
-    kept = _only(row, RESTRICTED_COLUMNS[config])
+    kept = _only(row, RESTRICTED_COLUMNS[config]) | {"license": public_license(row["license"])}
     for name, fields in _LIST_FIELDS.items() if config == "songs" else ():
         kept[name] = [_only(item, fields) for item in kept[name]]
     return kept

@@ -3,7 +3,7 @@
 import re
 import shutil
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -11,22 +11,28 @@ import pyarrow.parquet as pq
 from tqdm import tqdm
 
 from vocalflows_data.bank import write_bank
+from vocalflows_data.bank.writing import DATA_FILE
 from vocalflows_data.building.outputs import bank_parts, summarise, table_path
 from vocalflows_data.building.store import Build, BuiltSong
 from vocalflows_data.dataset.cards import dataset_card
 from vocalflows_data.dataset.schema import CONFIGS, parquet_bytes, to_table
 from vocalflows_data.files import file_digest, text_digest, write_bytes, write_json
 from vocalflows_data.licenses import terms_of
-from vocalflows_data.publishing.rights import RESTRICTED_COLUMNS, open_song_row, public_source, restricted_row
+from vocalflows_data.publishing.rights import (
+    RESTRICTED_COLUMNS,
+    open_song_row,
+    public_license,
+    public_source,
+    restricted_row,
+)
 from vocalflows_data.templates import CARDS
 
 PUBLISHED_VERSION = 1
 MARKER = "vocalflows.json"
 _RESTRICTED_SONGS_TO_POOL = 10
-_TABLE = re.compile(
-    rf"({'|'.join(CONFIGS)})/(?:train|test)-(?P<rights>open|restricted)-(?P<id>[^/]+)\.parquet"
+_OURS = re.compile(
+    rf"({'|'.join(CONFIGS)})/(train|test)-(open|restricted)-[^/]+\.parquet|bank/(bank\.json|{DATA_FILE})"
 )
-_BANK_FILE = re.compile(r"bank/(bank\.json|\w+\.(flac|npy))")
 
 
 def is_open(song: BuiltSong) -> bool:
@@ -35,12 +41,14 @@ def is_open(song: BuiltSong) -> bool:
 
 def is_ours(name: str) -> bool:
     """Whether a repo's file is data that `publish` wrote, and so may be removed when stale."""
-    return bool(_TABLE.fullmatch(name) or _BANK_FILE.fullmatch(name))
+    return bool(_OURS.fullmatch(name))
 
 
-def open_ids(names: Iterable[str]) -> set[str]:
-    """The songs that a repo with these files holds in full."""
-    return {match["id"] for name in names if (match := _TABLE.fullmatch(name)) and match["rights"] == "open"}
+def identities(build: Build, song: BuiltSong) -> set[str]:
+    """What tells a song again: its id, and its recording, should the file be renamed."""
+    with table_path(build, song, "songs").open("rb") as file:
+        (fingerprint,) = pq.read_table(file, columns=["fingerprint"])["fingerprint"].to_pylist()
+    return {song.id, text_digest(fingerprint)[:24]}
 
 
 def _table_bytes(source: Path, config: str, song: BuiltSong) -> bytes:
@@ -54,14 +62,22 @@ def _table_bytes(source: Path, config: str, song: BuiltSong) -> bytes:
     return parquet_bytes(to_table(config, public))
 
 
-def stage(build: Build, songs: Sequence[BuiltSong], folder: Path, title: str, *, progress: bool) -> None:
+def stage(
+    build: Build, songs: Sequence[BuiltSong], folder: Path, title: str, ever_open: set[str], *, progress: bool
+) -> None:
+    """`ever_open` has the `identities` of the songs that the repo has ever held in full."""
     digests = []
     for song in tqdm(songs, "Preparing", unit="song", disable=not progress):
         for config in CONFIGS:
             name = f"{config}/{song.split}-{'open' if is_open(song) else 'restricted'}-{song.id}.parquet"
             write_bytes(folder / name, _table_bytes(table_path(build, song, config), config, song))
             digests.append((name, file_digest(folder / name)))
-    public = [replace(song, source=public_source(song.source) if is_open(song) else "") for song in songs]
+    public = [
+        replace(song, source=public_source(song.source))
+        if is_open(song)
+        else replace(song, source="", license=public_license(song.license))
+        for song in songs
+    ]
     if shareable := list(filter(is_open, public)):
         write_bank(folder / "bank", bank_parts(build, shareable))
 
@@ -76,4 +92,5 @@ def stage(build: Build, songs: Sequence[BuiltSong], folder: Path, title: str, *,
         folder / "README.md", dataset_card(title, files, text_digest(digests), summaries, published=True)
     )
     shutil.copyfile(CARDS / "regenerate.py", folder / "regenerate.py")
-    write_json(folder / MARKER, {"format_version": PUBLISHED_VERSION})
+    shared = ever_open.union(*(identities(build, song) for song in shareable))
+    write_json(folder / MARKER, {"format_version": PUBLISHED_VERSION, "ever_open": sorted(shared)})

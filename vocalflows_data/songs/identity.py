@@ -31,14 +31,16 @@ def require_safe_id(id: str, where: str) -> None:
         )
 
 
+def name_key(artist: str, title: str) -> str:
+    """The same for two spellings of one song's name."""
+    return "\n".join("".join(filter(str.isalnum, fold(name).replace("&", "and"))) for name in (artist, title))
+
+
 def split_of(song: Song) -> str:
     """Either "train" or "test": as given, or by artist and title, so that two copies stay on one side."""
     if song.split:
         return song.split
-    names = (
-        "".join(filter(str.isalnum, fold(name).replace("&", "and"))) for name in (song.artist, song.title)
-    )
-    return "test" if int(_digest("\n".join(names)), 16) % 100 < TEST_PERCENT else "train"
+    return "test" if int(_digest(name_key(song.artist, song.title)), 16) % 100 < TEST_PERCENT else "train"
 
 
 def _digest(text: str) -> str:

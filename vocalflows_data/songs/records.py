@@ -3,6 +3,8 @@
 from dataclasses import astuple, dataclass
 from pathlib import Path
 
+from vocalflows_data.files import printable
+
 UNKNOWN_LICENSE = "unknown"
 
 
@@ -31,6 +33,10 @@ class Problem:
 
     name: str
     cause: str
+
+    def __post_init__(self) -> None:
+        for field, text in vars(self).items():
+            object.__setattr__(self, field, printable(text))
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ import numpy as np
 
 from vocalflows_bench.recognizers import CtcRecognizer, Recognizer
 from vocalflows_bench.recognizers.ctc import word_costs
-from vocalflows_data.audio import SPEECH_RATE, VOICE_RATE, Samples, resample
+from vocalflows_data.audio import SPEECH_RATE, VOICE_RATE, Samples, resample, shifted
 from vocalflows_data.pronunciation.respelling import unstretched
 from vocalflows_ga.phrase import Genome, Phrase
 from vocalflows_ga.render import Rendering
@@ -52,6 +52,10 @@ class Listener:
         if not (self._wants_costs and isinstance(self._recognizer, CtcRecognizer)):
             return [Hearing(text) for text in self._recognizer.transcribe(list(clips))]
         model = self._recognizer.model
+        if model.device != "cpu":
+            # Only clips of one length share a batch, and a GPU should take a whole generation at once.
+            clips = list(clips)
+            clips = [shifted(clip, 0, max(map(len, clips))) for clip in clips]
         spellings = [unstretched(word.text).strip("'") for word in phrase.words]
         return [
             Hearing(model.alphabet.decode(log_probs), word_costs(log_probs, spellings, model.alphabet))
