@@ -18,9 +18,7 @@ TOLERANCE_SECONDS = 0.3
 def report(name: str, errors: list[float]) -> None:
     close = np.mean(np.array(errors) <= TOLERANCE_SECONDS)
     mean, median = np.mean(errors), np.median(errors)
-    print(
-        f"{name:45} {len(errors):5} {close:7.1%}  mean {np.mean(errors):.3f} s  median {np.median(errors):.3f} s"
-    )
+    print(f"{name:45} {len(errors):5} {close:7.1%}  mean {mean:.3f} s  median {median:.3f} s")
 
 
 def main() -> None:

@@ -30,7 +30,7 @@ def model_folder(name: str) -> Path:
     patterns = ["*.json", "*.txt", "model.safetensors", "model-*.safetensors"]
     with suppress(OSError, ValueError):
         folder = Path(snapshot_download(name, allow_patterns=patterns, local_files_only=True))
-        if any(folder.glob("*.safetensors")):
+        if all(any(folder.glob(needed)) for needed in ("*.safetensors", "config.json", "vocab.json")):
             return folder
     with hub_errors(f"The model {name} is no folder here, and cannot be downloaded"):
         folder = Path(snapshot_download(name, allow_patterns=patterns))

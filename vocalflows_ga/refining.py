@@ -85,7 +85,7 @@ def _seeds(
     tunes = {tune_of(parent.melody) for parent in parents}
     seeds = []
     for number in range(takes):
-        pair = parents[0 if kept else number % len(parents)], parents[rng.integers(len(parents))]
+        pair = parents[0 if kept else number % len(parents)], parents[int(rng.integers(len(parents)))]
         redrawn = {word for word in free if rng.random() < stray} or set(rng.permutation(free)[:1].tolist())
         segments: list[int | None] = []
         for word, genes in enumerate(zip(*map(phrase.genes, pair), strict=True)):

@@ -119,7 +119,7 @@ def test_file_names_that_are_not_utf8(own_songs, own_data):
         shutil.copy(own_songs / f"river{suffix}", own_songs / os.fsdecode(b"caf\xe9" + suffix.encode()))
     (own_songs / os.fsdecode(b"th\xe9.mp3")).touch()
     result = build(own_songs, own_data)
-    assert (result.songs[0].title, result.failed[0].name) == ("caf?", "th?.mp3")
+    assert (result.songs[0].title, result.failed[0].name) == ("caf\ufffd", "th?.mp3")
 
 
 def test_a_later_format_is_refused_by_name(songs, own_data):

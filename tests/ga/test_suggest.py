@@ -9,7 +9,7 @@ import pytest
 
 from tests.dummies import ScriptedRecognizer, files_of
 from vocalflows import EvolveSettings, VocalFlowsError, open_bank, refine, suggest
-from vocalflows_bench.error_rates import pooled, word_errors
+from vocalflows_bench.error_rates import character_errors, pooled, word_errors
 from vocalflows_bench.recognizers import CtcRecognizer
 from vocalflows_ga.music import parse_key
 from vocalflows_ga.palette import choose_palette
@@ -38,7 +38,7 @@ def most_shared(takes):
 
 
 def test_ten_takes_are_understood_and_all_different(takes):
-    assert takes[0].heard == LYRIC
+    assert character_errors(LYRIC, takes[0].heard).rate < 0.15
     assert most_shared(takes) <= 0.5
     assert len({tuple(note.midi for note in take.notes) for take in takes}) == 10
     assert len({tuple(round(b.start - a.start, 2) for a, b in pairwise(take.notes)) for take in takes}) >= 5

@@ -29,7 +29,7 @@ _BLOCK = 1000  # frames worked on at once
 
 @cache
 def _mel_filters() -> Matrix:
-    mels = np.linspace(*np.log10(1 + np.array([_LOW_HZ, _HIGH_HZ]) / 700), _FILTERS + 2)
+    mels = np.linspace(np.log10(1 + _LOW_HZ / 700), np.log10(1 + _HIGH_HZ / 700), _FILTERS + 2)
     edges = np.rint(700 * (10**mels - 1) * _FFT / SPEECH_RATE)
     bins = np.arange(_FFT // 2 + 1)
     triangles = [

@@ -1,5 +1,6 @@
 """Where songs are analysed: in this process, in several, or on a Ray cluster. All call `run_task`."""
 
+import logging
 import multiprocessing
 import os
 from collections import deque
@@ -44,7 +45,7 @@ def _cluster(settings: BuildSettings, stack: ExitStack) -> tuple[Start, int]:
         raise SetupError('--ray needs Ray: run `pip install ".[ray]"` in the VocalFlows folder.') from error
     if not ray.is_initialized():
         try:
-            ray.init(settings.ray, log_to_driver=False, logging_level="ERROR")
+            ray.init(settings.ray, log_to_driver=False, logging_level=logging.ERROR)
         except (ConnectionError, ValueError) as error:
             raise SetupError(
                 f"Cannot reach the Ray cluster at {settings.ray}: {first_line(error)}"

@@ -35,9 +35,9 @@ def public_license(license: str) -> str:
 
 
 def restricted_row(config: str, row: Row) -> Row:
-    kept = _only(row, RESTRICTED_COLUMNS[config]) | {"license": public_license(row["license"])}
+    kept: Row = _only(row, RESTRICTED_COLUMNS[config]) | {"license": public_license(row["license"])}
     for name, fields in _LIST_FIELDS.items() if config == "songs" else ():
-        kept[name] = [_only(item, fields) for item in kept[name]]
+        kept[name] = [_only(item, fields) for item in row[name]]
     return kept
 
 

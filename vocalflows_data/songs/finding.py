@@ -7,7 +7,6 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from vocalflows_data.errors import VocalFlowsError
-from vocalflows_data.files import printable
 from vocalflows_data.songs.identity import song_id
 from vocalflows_data.songs.naming import credits_from_name, credits_from_tags
 from vocalflows_data.songs.pairing import AUDIO_EXTENSIONS, Pair, Unpaired, match_key, pair_files
@@ -123,8 +122,8 @@ def _song(folder: Path, pair: Pair, listed: Credits) -> Song:
     place = (pair.mix.parent / pair.name).relative_to(folder).as_posix()
     return Song(
         id=credits.id or song_id(credits.artist, credits.title, place),
-        artist=printable(credits.artist),
-        title=printable(credits.title),
+        artist=credits.artist,
+        title=credits.title,
         license=credits.license or UNKNOWN_LICENSE,
         source=credits.source,
         mix=pair.mix,

@@ -1,7 +1,7 @@
-"""A segment's sound with the song around it, read once for a suggestion."""
+"""A segment's sound with the song around it."""
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache, partial
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,6 +17,7 @@ MARGIN_SECONDS = 0.06
 MARGIN = round(MARGIN_SECONDS * VOICE_RATE)
 VOWEL_DB = -20.0  # the level that every syllable is brought to
 OVERSAMPLING = 4  # cycles begin between samples, and rounding them to one is heard as hiss
+_KEPT_CLIPS = 1000
 _HUM_HZ = (300, 550)
 Positions = NDArray[np.float64]  # in samples, with fractions
 
@@ -102,26 +103,25 @@ def _without_hum(samples: Samples) -> Samples:
     return np.asarray(irfft(rfft(samples, size) * passed, size)[: len(samples)], np.float32)
 
 
+def _read_clip(bank: Bank, cleaned: bool, row: int) -> Clip:
+    segment, (start, end), track = bank.segments[row], bank.times(row), bank.pitch_track(row)
+    first, last = (
+        round(time / PITCH_FRAME_SECONDS) for time in (start - MARGIN_SECONDS, end + MARGIN_SECONDS)
+    )
+    frames = np.arange(max(0, first), min(len(track), last + 1))
+    positions = (frames * PITCH_FRAME_SECONDS - start) * VOICE_RATE + MARGIN
+    gain = 10 ** ((VOWEL_DB - float(segment["vowel_loudness"])) / 20)
+    samples = bank.audio(row, MARGIN_SECONDS)
+    if cleaned and PHONEMES[segment["phoneme"]] in VOICELESS:
+        samples = _without_hum(samples)
+    return Clip(samples, gain, positions, np.array(track[frames]))
+
+
 class Clips:
+    """A bank's clips by row. Enough are kept for the search of one line, and not for a whole song's."""
+
     def __init__(self, bank: Bank, *, cleaned: bool = True) -> None:
-        self._bank, self._cleaned = bank, cleaned
-        self._clips: dict[int, Clip] = {}
-        self._tracks: dict[int, Samples] = {}
+        self._read = lru_cache(_KEPT_CLIPS)(partial(_read_clip, bank, cleaned))
 
     def __getitem__(self, row: int) -> Clip:
-        if row not in self._clips:
-            segment, (start, end) = self._bank.segments[row], self._bank.times(row)
-            if (song := int(segment["song"])) not in self._tracks:
-                self._tracks[song] = np.array(self._bank.pitch_track(row))
-            track = self._tracks[song]
-            first, last = (
-                round(time / PITCH_FRAME_SECONDS) for time in (start - MARGIN_SECONDS, end + MARGIN_SECONDS)
-            )
-            frames = np.arange(max(0, first), min(len(track), last + 1))
-            positions = (frames * PITCH_FRAME_SECONDS - start) * VOICE_RATE + MARGIN
-            gain = 10 ** ((VOWEL_DB - float(segment["vowel_loudness"])) / 20)
-            samples = self._bank.audio(row, MARGIN_SECONDS)
-            if self._cleaned and PHONEMES[segment["phoneme"]] in VOICELESS:
-                samples = _without_hum(samples)
-            self._clips[row] = Clip(samples, gain, positions, track[frames])
-        return self._clips[row]
+        return self._read(row)
