@@ -16,6 +16,7 @@ from vocalflows_bench.normalizer import normalize
 from vocalflows_data.bank import Bank, open_bank
 from vocalflows_data.pronunciation import pronounce
 from vocalflows_ga.palette import choose_palette
+from vocalflows_ga.search.evolve import EvolveSettings
 from vocalflows_ga.search.variety import shared_share
 
 
@@ -46,6 +47,7 @@ def main() -> None:
     parser.add_argument("--method", default="evolve")
     parser.add_argument("--raw", action="store_true")
     parser.add_argument("--style")
+    parser.add_argument("--generations", type=int, help="of evolve")
     parser.add_argument("--seeds", type=int, default=3, help="first takes are pooled over this many")
     parser.add_argument("--limit", type=int, help="only the first phrases")
     parser.add_argument(
@@ -55,6 +57,9 @@ def main() -> None:
     bank = open_bank(options.bank)
     settings = {"bank": bank, "method": options.method, "raw": options.raw, "style": options.style}
     label = f"{Path(options.bank).name}-{options.method}-{'raw' if options.raw else options.style or 'tuned'}"
+    if options.generations is not None:
+        settings["evolve"] = EvolveSettings(generations=options.generations)
+        label += f"-{options.generations}"
 
     records, hearings = [], []
     for seed in range(options.seeds):
