@@ -45,7 +45,7 @@ def report_page(build: Build, manifest: Manifest, summaries: Sequence[SongSummar
         Path(__file__).with_name("report.html"),
         funnel={
             "Found": english + len(manifest.skipped),
-            "Not in another language": english,
+            "Taken for English": english,
             "Aligned": built,
         },
         manifest=manifest,

@@ -59,7 +59,6 @@ def dataset_card(
         "language": ["en"],
         "license": "other",
         "license_name": "per-song",
-        "license_link": "README.md",
         "task_categories": ["automatic-speech-recognition"],
         "tags": ["music", "singing", "lyrics", "vocalflows"],
         "configs": configs,
