@@ -6,6 +6,7 @@ from itertools import chain
 
 import numpy as np
 
+from vocalflows_bench.error_rates import word_errors
 from vocalflows_bench.recognizers import CtcRecognizer, Recognizer
 from vocalflows_data.errors import VocalFlowsError
 from vocalflows_ga.music import Melody
@@ -100,7 +101,10 @@ class Studio:
         kept: Sequence[frozenset[int]] = (),
         favourites: Draft = (),
     ) -> list[Take]:
-        """Best first. `kept` has each line's locked words, and `favourites` the genomes behind the seeds."""
+        """Best first: by words misheard, then by fitness.
+
+        `kept` has each line's locked words, and `favourites` the genomes behind the seeds.
+        """
         if not isinstance(self.recognizer, CtcRecognizer):
             raise VocalFlowsError(
                 f"The evolve method needs a CTC recognizer, and {self.recognizer.name} is not one."
@@ -141,4 +145,6 @@ class Studio:
                 draft.append([scored.genome for scored in niches])
                 costs += [scored.cost for scored in niches]
         takes = self._takes(draft)
-        return [takes[index] for index in np.argsort(costs, kind="stable")]
+        lyric = " ".join(line.text for line in self.performance.lines)
+        misheard = [word_errors(lyric, take.heard).total for take in takes]
+        return [takes[index] for index in np.lexsort((costs, misheard))]

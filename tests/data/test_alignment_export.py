@@ -44,10 +44,12 @@ ALIGNMENT = Alignment(
 def make_build(folder, *ids):
     build = Build(folder)
     songs = tuple(
-        BuiltSong(id, "Ann\nLee", "Blue [live]", "", "", "train", "en", "none", "flac", f"key{number}")
+        BuiltSong(
+            id, "Ann\nLee", "Blue [live]", "", "", "train", "en", "none", "flac", f"key{number}", "", ""
+        )
         for number, id in enumerate(ids)
     )
-    build.write_manifest(Manifest(songs))
+    build.write_manifest(Manifest("build", songs))
     for song in songs:
         record = {"format_version": BUILD_VERSION, "alignment": asdict(ALIGNMENT)}
         write_json(build.entry(song.key).folder / "alignment.json", record)

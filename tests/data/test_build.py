@@ -4,6 +4,7 @@ import shutil
 import signal
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -12,7 +13,8 @@ from vocalflows.cli import main
 from vocalflows_data.audio import VOICE_RATE, encode_audio
 from vocalflows_data.bank import open_bank
 from vocalflows_data.building import BuildSettings, analysis, build
-from vocalflows_data.building.store import Build
+from vocalflows_data.building.outputs import table_path
+from vocalflows_data.building.store import Build, BuiltSong
 from vocalflows_data.errors import SetupError, VocalFlowsError
 from vocalflows_data.files import locked
 from vocalflows_data.voice import build_voice
@@ -130,6 +132,14 @@ def test_a_later_format_is_refused_by_name(songs, own_data):
         path.write_text(json.dumps(json.loads(path.read_text()) | {"format_version": 99}))
         with pytest.raises(VocalFlowsError, match="format version 99"):
             read()
+
+
+def test_a_stored_songs_tables_keep_their_names():
+    """Stored builds find their files by this name, so a new field of BuiltSong must not change it."""
+    song = BuiltSong("a", "Ann", "A", "own", "", "train", "en", "none", "mp3", "0" * 24, "", "0.1.0")
+    assert table_path(Build(Path("data")), song, "words") == Path(
+        "data/songs/words/a-b56c8cf8756e2a24.parquet"
+    )
 
 
 def test_titles_stay_text_in_the_report_and_the_cards(data):

@@ -39,6 +39,8 @@ def most_shared(takes):
 
 def test_ten_takes_are_understood_and_all_different(takes):
     assert character_errors(LYRIC, takes[0].heard).rate < 0.15
+    misheard = [word_errors(LYRIC, take.heard).total for take in takes]
+    assert misheard == sorted(misheard)
     assert most_shared(takes) <= 0.5
     assert len({tuple(note.midi for note in take.notes) for take in takes}) == 10
     assert len({tuple(round(b.start - a.start, 2) for a, b in pairwise(take.notes)) for take in takes}) >= 5

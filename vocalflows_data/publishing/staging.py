@@ -92,5 +92,5 @@ def stage(
         folder / "README.md", dataset_card(title, files, text_digest(digests), summaries, published=True)
     )
     shutil.copyfile(CARDS / "regenerate.py", folder / "regenerate.py")
-    shared = ever_open.union(*(identities(build, song) for song in shareable))
+    shared = ever_open.union(*(identities(build, song) for song in songs if is_open(song)))
     write_json(folder / MARKER, {"format_version": PUBLISHED_VERSION, "ever_open": sorted(shared)})
