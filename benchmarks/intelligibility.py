@@ -84,6 +84,9 @@ def main() -> None:
                 missed[word in whole].append(not is_right)
     print(f"{label}: {len(first)} phrases, {options.seeds} seeds")
     print(f"  WER, first take: {rate_with_interval(first)}")
+    takes_errors = [errors for each in first.values() for errors in each]
+    capped = sum(min(e.total, e.length) for e in takes_errors) / sum(e.length for e in takes_errors)
+    print(f"  The same with no take above 100%, as when the judge loops: {capped:.1%}")
     if not options.first_only:
         print(f"  WER, all ten: {rate_with_interval(every)}")
     for is_whole, misses in sorted(missed.items()):
