@@ -147,4 +147,4 @@ class Studio:
         takes = self._takes(draft)
         lyric = " ".join(line.text for line in self.performance.lines)
         misheard = [word_errors(lyric, take.heard).total for take in takes]
-        return [takes[index] for index in np.lexsort((costs, misheard))]
+        return [takes[index] for index in np.lexsort(np.array([costs, misheard]))]
