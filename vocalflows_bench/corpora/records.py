@@ -1,0 +1,83 @@
+"""Audio with its text, wherever it came from: what the benchmark tests on and training learns from."""
+
+import hashlib
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from vocalflows_bench.normalizer import normalize
+from vocalflows_data.audio import Seconds
+from vocalflows_data.errors import VocalFlowsError
+
+TASKS = ("word", "line", "song")
+AUDIO_KINDS = ("mix", "vocals")
+# Who made the times of a corpus's lines and words. Whole clips need none.
+BY_PEOPLE, BY_ALIGNER, UNTIMED = "people", "aligner", "none"
+
+
+@dataclass(frozen=True)
+class Item:
+    """One thing to transcribe: a span of a song in seconds from its start, or all of it if `end` is None.
+
+    `trusted` is false where the aligner doubts the times. Such an item is still scored, so that a test
+    set is the same for everyone, but nothing is trained on it.
+    """
+
+    id: str
+    text: str
+    start: Seconds = 0.0
+    end: Seconds | None = None
+    trusted: bool = True
+
+
+@dataclass(frozen=True)
+class CorpusSong:
+    """One recording. `recording` is the SHA-256 of its source file.
+
+    `mix` and `vocals` fetch an audio file's content, and are None where the corpus has no such audio.
+    Recordings of one `group` are resampled together: the clips of one song, or of one singer.
+    """
+
+    id: str
+    group: str
+    recording: str
+    lyrics: str
+    artist: str = ""
+    title: str = ""
+    license: str = "unknown"
+    split: str = "test"
+    separator: str = ""
+    lines: tuple[Item, ...] = ()
+    words: tuple[Item, ...] = ()
+    mix: Callable[[], bytes] | None = field(default=None, compare=False, repr=False)
+    vocals: Callable[[], bytes] | None = field(default=None, compare=False, repr=False)
+
+    def items(self, task: str) -> tuple[Item, ...]:
+        return {"word": self.words, "line": self.lines, "song": (Item(self.id, self.lyrics),)}[task]
+
+
+def fingerprint_of(songs: Iterable[tuple[str, str]]) -> str:
+    """Of pairs of a recording's digest and its lyrics. Ids, order, stems, times and spelling play no part."""
+    rows = sorted(f"{recording} {normalize(lyrics)}" for recording, lyrics in songs)
+    return hashlib.sha256("\n".join(rows).encode()).hexdigest()
+
+
+@dataclass(frozen=True)
+class Corpus:
+    """`name` is for people, and holds no local path. `tasks` and `audio_kinds` have their default first."""
+
+    name: str
+    songs: tuple[CorpusSong, ...]
+    times: str
+    tasks: tuple[str, ...]
+    audio_kinds: tuple[str, ...]
+
+    @cached_property
+    def fingerprint(self) -> str:
+        return fingerprint_of((song.recording, song.lyrics) for song in self.songs)
+
+    def require(self, task: str, audio: str) -> None:
+        if task not in self.tasks:
+            raise VocalFlowsError(f"{self.name} has no task {task!r}: it has {', '.join(self.tasks)}.")
+        if audio not in self.audio_kinds:
+            raise VocalFlowsError(f"{self.name} has no audio {audio!r}: it has {', '.join(self.audio_kinds)}.")
