@@ -1,0 +1,1 @@
+"""The web app: Sing, Survey, Leaderboard and Dataset."""

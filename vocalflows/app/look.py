@@ -1,0 +1,35 @@
+"""The theme and the style sheet. Nothing is fetched from another site."""
+
+from pathlib import Path
+from typing import Any
+
+import gradio as gr
+
+PAGES = Path(__file__).with_name("pages")
+
+
+def launch_look() -> dict[str, Any]:
+    """Arguments for `Blocks.launch`."""
+    theme = gr.themes.Base(
+        primary_hue="indigo",
+        neutral_hue="slate",
+        radius_size="lg",
+        font=["system-ui", "sans-serif"],
+        font_mono=["ui-monospace", "monospace"],
+    ).set(
+        body_background_fill="*neutral_50",
+        body_text_color_subdued="*neutral_500",
+        body_text_color_subdued_dark="*neutral_400",
+        block_title_text_color="*body_text_color",
+        block_title_text_weight="600",
+        block_info_text_color="*body_text_color_subdued",
+        input_border_width="1px",
+        input_background_fill="white",
+        input_border_color_focus="*primary_500",
+        button_primary_background_fill="*primary_600",
+        button_primary_background_fill_hover="*primary_700",
+        checkbox_label_border_width="1px",
+        checkbox_label_background_fill="*background_fill_primary",
+        checkbox_label_border_color_selected="*primary_500",
+    )
+    return {"theme": theme, "css_paths": PAGES / "style.css", "footer_links": []}
