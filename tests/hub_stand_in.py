@@ -1,4 +1,4 @@
-"""A loopback stand-in for the Hugging Face Hub's dataset routes."""
+"""A loopback stand-in for the Hugging Face Hub: datasets, models and Spaces, with pull requests."""
 
 import base64
 import hashlib
@@ -14,8 +14,14 @@ TOKEN = "hf_standin"
 
 @dataclass
 class Repo:
+    """`created` is the request that made it. A pull request is the files as they would be once merged."""
+
     private: bool
     files: dict = field(default_factory=lambda: {".gitattributes": b""})
+    created: dict = field(default_factory=dict)
+    pull_requests: list = field(default_factory=list)
+    secrets: dict = field(default_factory=dict)
+    variables: dict = field(default_factory=dict)
 
     @property
     def sha(self):
@@ -36,9 +42,18 @@ class Repo:
 
 
 class Hub(ThreadingHTTPServer):
+    """`repos` holds the datasets by id. With `free_plan`, making a Gradio Space on a CPU answers 402."""
+
     def __init__(self):
         super().__init__(("127.0.0.1", 0), _Handler)
-        self.address, self.repos = f"http://127.0.0.1:{self.server_port}", {}
+        self.address, self.free_plan = f"http://127.0.0.1:{self.server_port}", False
+        self.repos, self.models, self.spaces = {}, {}, {}
+
+    def of_kind(self, kind):
+        return {"dataset": self.repos, "model": self.models, "space": self.spaces}[kind]
+
+    def url(self, kind, name):
+        return f"{self.address}/{name}" if kind == "model" else f"{self.address}/{kind}s/{name}"
 
     def environment(self, cache, token=TOKEN):
         """For a process that is to use this Hub. Models still come from the usual cache."""
@@ -66,21 +81,51 @@ class _Handler(BaseHTTPRequestHandler):
             return self.send(401, {"error": "Invalid credentials in Authorization header"})
         if path == "/api/validate-yaml":
             return self.send(200, {})
+        if path == "/api/whoami-v2":
+            return self.send(200, {"type": "user", "name": "me", "orgs": []})
         if path == "/api/repos/create":
-            wanted = json.loads(body)
-            name = f"{wanted.get('organization') or 'me'}/{wanted['name']}"
-            status = 409 if name in self.server.repos else 200
-            self.server.repos.setdefault(
-                name, Repo(bool(wanted.get("private")) or wanted.get("visibility") == "private")
-            )
-            return self.send(status, {"url": f"{self.server.address}/datasets/{name}"})
-        match = re.fullmatch(r"(?:/api)?/datasets/([^/]+/[^/]+)(?:/([^/]+)/[^/]+/?(.*))?", path)
-        if not match or match[1] not in self.server.repos:
+            return self.create(json.loads(body))
+        match = re.fullmatch(
+            r"(?:/api)?(?:/(dataset|model|space)s)?/([^/]+/[^/]+)(?:/([^/]+)(?:/[^/]+/?(.*))?)?", path
+        )
+        if not match or match[2] not in self.server.of_kind(kind := match[1] or "model"):
             return self.send(404, {"error": "Repository not found"}, X_Error_Code="RepoNotFound")
-        return self.answer_repo(match[1], match[2], match[3], parse_qs(url.query), body)
+        return self.answer_repo(kind, match[2], match[3], match[4], parse_qs(url.query), body)
 
-    def answer_repo(self, name, route, inside, query, body):
-        repo = self.server.repos[name]
+    def create(self, wanted):
+        kind, name = wanted.get("type", "model"), f"{wanted.get('organization') or 'me'}/{wanted['name']}"
+        is_paid = wanted.get("sdk") == "gradio" and not wanted.get("hardware", "").startswith("zero")
+        if is_paid and self.server.free_plan:
+            return self.send(402, {"error": "This Space needs a paid plan"})
+        repos = self.server.of_kind(kind)
+        status = 409 if name in repos else 200
+        private = bool(wanted.get("private")) or wanted.get("visibility") == "private"
+        settings = {
+            route: {entry["key"]: entry["value"] for entry in wanted.get(route, [])}
+            for route in ("secrets", "variables")
+        }
+        repos.setdefault(name, Repo(private, created=wanted, **settings))
+        return self.send(status, {"url": self.server.url(kind, name)})
+
+    def commit(self, repo, url, body, *, as_pull_request):
+        files = dict(repo.files) if as_pull_request else repo.files
+        for change in map(json.loads, body.splitlines()):
+            if change["key"] == "file":
+                files[change["value"]["path"]] = base64.b64decode(change["value"]["content"])
+            elif change["key"] == "deletedFile":
+                del files[change["value"]["path"]]
+        answer = {"commitUrl": f"{url}/commit/{repo.sha}", "commitOid": repo.sha}
+        if as_pull_request:
+            repo.pull_requests.append(files)
+            answer["pullRequestUrl"] = f"{url}/discussions/{len(repo.pull_requests)}"
+        return self.send(200, answer)
+
+    def answer_repo(self, kind, name, route, inside, query, body):
+        repo = self.server.of_kind(kind)[name]
+        if route in ("secrets", "variables"):
+            entry = json.loads(body)
+            getattr(repo, route)[entry["key"]] = entry["value"]
+            return self.send(200, {})
         if route in (None, "revision"):
             siblings = [{"rfilename": path} for path in repo.files]
             return self.send(
@@ -92,18 +137,7 @@ class _Handler(BaseHTTPRequestHandler):
             ]
             return self.send(200, {"files": files})
         if route == "commit":
-            for change in map(json.loads, body.splitlines()):
-                if change["key"] == "file":
-                    repo.files[change["value"]["path"]] = base64.b64decode(change["value"]["content"])
-                elif change["key"] == "deletedFile":
-                    del repo.files[change["value"]["path"]]
-            return self.send(
-                200,
-                {
-                    "commitUrl": f"{self.server.address}/datasets/{name}/commit/{repo.sha}",
-                    "commitOid": repo.sha,
-                },
-            )
+            return self.commit(repo, self.server.url(kind, name), body, as_pull_request="create_pr" in query)
         if route == "paths-info":
             return self.send(
                 200, [repo.entry(p) for p in parse_qs(body.decode())["paths"] if p in repo.paths()]
