@@ -13,6 +13,7 @@ TASKS = ("word", "line", "song")
 AUDIO_KINDS = ("mix", "vocals")
 # Who made the times of a corpus's lines and words. Whole clips need none.
 BY_PEOPLE, BY_ALIGNER, UNTIMED = "people", "aligner", "none"
+ALL = "all"  # in place of a split's name: every split
 
 
 @dataclass(frozen=True)
@@ -64,13 +65,17 @@ def fingerprint_of(songs: Iterable[tuple[str, str]]) -> str:
 
 @dataclass(frozen=True)
 class Corpus:
-    """`name` is for people, and holds no local path. `tasks` and `audio_kinds` have their default first."""
+    """`name` is for people, and holds no local path. `tasks` and `audio_kinds` have their default first.
+
+    `notices` are for its user to read: what was left out, or why it is not an official set.
+    """
 
     name: str
     songs: tuple[CorpusSong, ...]
     times: str
     tasks: tuple[str, ...]
     audio_kinds: tuple[str, ...]
+    notices: tuple[str, ...] = ()
 
     @cached_property
     def fingerprint(self) -> str:
@@ -80,4 +85,6 @@ class Corpus:
         if task not in self.tasks:
             raise VocalFlowsError(f"{self.name} has no task {task!r}: it has {', '.join(self.tasks)}.")
         if audio not in self.audio_kinds:
-            raise VocalFlowsError(f"{self.name} has no audio {audio!r}: it has {', '.join(self.audio_kinds)}.")
+            raise VocalFlowsError(
+                f"{self.name} has no audio {audio!r}: it has {', '.join(self.audio_kinds)}."
+            )

@@ -44,6 +44,7 @@ class Tally:
     skipped: list[Problem] = field(default_factory=list)
     failed: list[Problem] = field(default_factory=list)
     notices: list[str] = field(default_factory=list)
+    recordings: dict[str, str] = field(default_factory=dict)
 
     def fail(self, name: str, error: VocalFlowsError) -> None:
         if isinstance(error, SetupError):
@@ -59,7 +60,8 @@ class Tally:
             raise VocalFlowsError(f"No song could be built.{causes}")
         if dropped := sorted({song.id for song in store.manifest().songs} - {song.id for song in built}):
             self.notices.append(f"No longer in the build: {', '.join(dropped)}.")
-        counts = phoneme_counts(finish(store, Manifest(self.command, built, skipped, failed)))
+        recordings = {song.id: self.recordings[song.id] for song in built if song.id in self.recordings}
+        counts = phoneme_counts(finish(store, Manifest(self.command, built, skipped, failed, recordings)))
         missing = tuple(sorted(phoneme for phoneme, count in counts.items() if not count))
         return BuildResult(
             store.folder, built, skipped, failed, sum(counts.values()), missing, tuple(self.notices)
@@ -136,6 +138,7 @@ def build_songs(
         )
         write_tables(store, built, song.mix.read_bytes)
         tally.built.append(built)
+        tally.recordings[song.id] = file_digest(song.mix)
 
     def tasks() -> Iterator[tuple[tuple[Song, str], Task]]:
         """The songs that need analysing. The others are dealt with on the way."""

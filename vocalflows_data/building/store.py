@@ -1,9 +1,9 @@
 """A build's folder. Everything in it is named by its content, and `build.json` says what is current."""
 
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -52,12 +52,17 @@ class BuiltSong:
 
 @dataclass(frozen=True)
 class Manifest:
-    """`skipped` songs are not in English; `failed` ones could not be built. `command` made the build."""
+    """`skipped` songs are not in English; `failed` ones could not be built. `command` made the build.
+
+    `recordings` has, by song id, the SHA-256 of the file that a song was first built from. A regenerated
+    song's mix is another file. Builds of earlier releases have none.
+    """
 
     command: str
     songs: tuple[BuiltSong, ...] = ()
     skipped: tuple[Problem, ...] = ()
     failed: tuple[Problem, ...] = ()
+    recordings: Mapping[str, str] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -128,6 +133,7 @@ class Build:
             tuple(BuiltSong(**song) for song in record["songs"]),
             tuple(Problem(**problem) for problem in record["skipped"]),
             tuple(Problem(**problem) for problem in record["failed"]),
+            record.get("recordings", {}),
         )
 
     def write_manifest(self, manifest: Manifest) -> None:

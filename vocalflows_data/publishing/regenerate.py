@@ -24,7 +24,7 @@ from vocalflows_data.building.store import Build, BuiltSong
 from vocalflows_data.dataset.rows import lyrics_hash
 from vocalflows_data.dataset.schema import Row
 from vocalflows_data.errors import VocalFlowsError
-from vocalflows_data.files import file_digest, read_versioned, text_digest
+from vocalflows_data.files import file_digest, text_digest
 from vocalflows_data.fingerprint import FINGERPRINT_RATE, compare
 from vocalflows_data.hub import dataset_folder
 from vocalflows_data.licenses import terms_of
@@ -35,7 +35,7 @@ from vocalflows_data.publishing.published import (
     whole_alignment,
     with_published_times,
 )
-from vocalflows_data.publishing.staging import MARKER, PUBLISHED_VERSION
+from vocalflows_data.publishing.staging import MARKER, published_recordings
 from vocalflows_data.separation import DEFAULT_SEPARATOR, Stems, separator_label
 from vocalflows_data.songs import Song, find_songs
 from vocalflows_data.songs.identity import name_key
@@ -180,10 +180,10 @@ def regenerate(
     root = dataset_folder(source, [MARKER, "songs/*", "lines/*", "phonemes/*"])
     if not (root / MARKER).is_file():
         raise VocalFlowsError(f"{source} is not a dataset that `vocalflows publish` wrote.")
-    read_versioned(root / MARKER, PUBLISHED_VERSION)
+    tally = Tally("regenerate", recordings=published_recordings(root / MARKER))
     if Path(out).resolve() in {root.resolve(), Path(songs or root).resolve()}:
         raise VocalFlowsError("A build needs a folder of its own: give another --out.")
-    files, store, tally = sorted(root.glob("songs/*.parquet")), Build(Path(out)), Tally("regenerate")
+    files, store = sorted(root.glob("songs/*.parquet")), Build(Path(out))
     shelf = _Shelf({}, {}) if songs is None else _Shelf.of(Path(songs), {})
     with store.writing(tally.command, force=force):
         if songs is None and (

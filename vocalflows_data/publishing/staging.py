@@ -1,5 +1,6 @@
 """Lays a build out as a dataset repo: one card, the four configs, and the bank of its open songs."""
 
+import hashlib
 import re
 import shutil
 from collections import Counter
@@ -16,7 +17,8 @@ from vocalflows_data.building.outputs import bank_parts, summarise, table_path
 from vocalflows_data.building.store import Build, BuiltSong
 from vocalflows_data.dataset.cards import dataset_card
 from vocalflows_data.dataset.schema import CONFIGS, parquet_bytes, to_table
-from vocalflows_data.files import file_digest, text_digest, write_bytes, write_json
+from vocalflows_data.errors import VocalFlowsError
+from vocalflows_data.files import file_digest, read_versioned, text_digest, write_bytes, write_json
 from vocalflows_data.licenses import terms_of
 from vocalflows_data.publishing.rights import (
     RESTRICTED_COLUMNS,
@@ -49,6 +51,23 @@ def identities(build: Build, song: BuiltSong) -> set[str]:
     with table_path(build, song, "songs").open("rb") as file:
         (fingerprint,) = pq.read_table(file, columns=["fingerprint"])["fingerprint"].to_pylist()
     return {song.id, text_digest(fingerprint)[:24]}
+
+
+def _mix_digest(build: Build, song: BuiltSong) -> str:
+    with table_path(build, song, "songs").open("rb") as file:
+        (mix,) = pq.read_table(file, columns=["mix"])["mix"].to_pylist()
+    return hashlib.sha256(mix["bytes"]).hexdigest()
+
+
+def published_recordings(marker: Path) -> dict[str, str]:
+    """The SHA-256 of each song's source recording, by id. Repos of earlier releases have none."""
+    recordings = read_versioned(marker, PUBLISHED_VERSION).get("recordings", {})
+    # A stranger's file, whose values go on into builds and results.
+    if not isinstance(recordings, dict) or not all(
+        isinstance(digest, str) and re.fullmatch("[0-9a-f]{64}", digest) for digest in recordings.values()
+    ):
+        raise VocalFlowsError(f"{marker.name} is damaged: its recordings are not SHA-256 checksums.")
+    return recordings
 
 
 def _table_bytes(source: Path, config: str, song: BuiltSong) -> bytes:
@@ -93,4 +112,9 @@ def stage(
     )
     shutil.copyfile(CARDS / "regenerate.py", folder / "regenerate.py")
     shared = ever_open.union(*(identities(build, song) for song in songs if is_open(song)))
-    write_json(folder / MARKER, {"format_version": PUBLISHED_VERSION, "ever_open": sorted(shared)})
+    known = build.manifest().recordings
+    recordings = {song.id: known.get(song.id) or _mix_digest(build, song) for song in songs}
+    write_json(
+        folder / MARKER,
+        {"format_version": PUBLISHED_VERSION, "ever_open": sorted(shared), "recordings": recordings},
+    )

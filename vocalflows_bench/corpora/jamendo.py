@@ -1,0 +1,120 @@
+"""The JamendoLyrics layout: a table of songs, and for each its lyrics, its lines and its words' times."""
+
+import math
+import posixpath
+from functools import partial
+from pathlib import Path
+
+from vocalflows_bench.corpora.parquet import digest_of
+from vocalflows_bench.corpora.records import BY_PEOPLE, Corpus, CorpusSong, Item
+from vocalflows_bench.corpora.repos import Repo, content_of
+from vocalflows_data.errors import VocalFlowsError
+from vocalflows_data.songs.records import UNKNOWN_LICENSE
+from vocalflows_data.spreadsheets import read_rows
+from vocalflows_data.textfiles import read_text
+
+_TABLE = "JamendoLyrics.csv"
+_SONG_COLUMNS = {name: (name.lower(),) for name in ("Filepath", "Artist", "Title", "LicenseType", "Language")}
+_LINE_COLUMNS = {"start_time": ("starttime",), "end_time": ("endtime",), "lyrics_line": ("lyricsline",)}
+_WORD_COLUMNS = {"word_start": ("wordstart",), "word_end": ("wordend",), "line_end": ("lineend",)}
+_TEXT_FILES = ("lyrics/{}.txt", "annotations/lines/{}.csv", "lyrics/{}.words.txt", "annotations/words/{}.csv")
+
+
+def is_jamendo(repo: Repo) -> bool:
+    return _TABLE in repo.names and any(name.startswith("annotations/") for name in repo.names)
+
+
+def is_english(language: str) -> bool:
+    return language.lower() in ("en", "english", "")
+
+
+def english_notice(name: str, english: int, rows: int) -> str:
+    if not english:
+        raise VocalFlowsError(f"{name} has no English songs, and the benchmark is of English.")
+    return f"Only English is used, as in the published figures: {english} of the {rows} recordings."
+
+
+def timed_item(id: str, text: str, start: str | float, end: str | float, where: str) -> Item:
+    """A line or word with people's times. One that ends before it starts is kept, with no length."""
+    try:
+        # Seconds have no thousands, so a comma is a spreadsheet's decimal mark.
+        first, last = (float(str(time).replace(",", ".")) for time in (start, end))
+    except ValueError:
+        first = last = math.nan
+    if not (0 <= first < math.inf and 0 <= last < math.inf):
+        raise VocalFlowsError(f"{where} has the times {start!r} and {end!r}: both must be seconds.")
+    return Item(id, text, first, max(first, last), trusted=last > first)
+
+
+def jamendo_corpus(repo: Repo) -> Corpus:
+    (table,) = repo.fetch([_TABLE])
+    rows = [row for _, row in read_rows(table, _SONG_COLUMNS, required="Filepath")]
+    english = [row for row in rows if is_english(row["Language"])]
+    notice = english_notice(repo.name, len(english), len(rows))
+    files = [_files_of(repo, row["Filepath"]) for row in english]
+    repo.fetch(name for names in files for name in names)
+    songs = tuple(
+        _song(row, *(repo.folder / name for name in names)) for row, names in zip(english, files, strict=True)
+    )
+    return Corpus(repo.name, songs, BY_PEOPLE, ("song", "line", "word"), ("mix",), (notice,))
+
+
+def _files_of(repo: Repo, audio: str) -> list[str]:
+    # On the Hub the audio lies by language, and mp3/ holds only links to it.
+    wanted = [repo.find(f"subsets/en/mp3/{audio}") or f"mp3/{audio}"]
+    wanted += [pattern.format(posixpath.splitext(audio)[0]) for pattern in _TEXT_FILES]
+    if missing := [name for name in wanted if not repo.find(name)]:
+        raise VocalFlowsError(f"{_TABLE} lists {audio!r}, but {repo.name} lacks {', '.join(missing)}.")
+    return list(filter(None, map(repo.find, wanted)))
+
+
+def _song(
+    row: dict[str, str], audio: Path, lyrics: Path, lines: Path, words: Path, times: Path
+) -> CorpusSong:
+    id, fetch = audio.stem, partial(content_of, audio)
+    return CorpusSong(
+        id=id,
+        group=id,
+        recording=digest_of(id, fetch),
+        lyrics=read_text(lyrics).strip(),
+        artist=row["Artist"],
+        title=row["Title"],
+        license=row["LicenseType"] or UNKNOWN_LICENSE,
+        lines=_lines(id, lines),
+        words=_words(id, words, times),
+        mix=fetch,
+    )
+
+
+def _lines(id: str, path: Path) -> tuple[Item, ...]:
+    rows = read_rows(path, _LINE_COLUMNS, required="start_time")
+    if not any(row["lyrics_line"] for _, row in rows):
+        raise VocalFlowsError(f"lines/{path.name} has no text in a column lyrics_line.")
+    return tuple(
+        timed_item(
+            f"{id}-l{number:04d}",
+            row["lyrics_line"],
+            row["start_time"],
+            row["end_time"],
+            f"Line {line} of lines/{path.name}",
+        )
+        for number, (line, row) in enumerate(rows)
+    )
+
+
+def _words(id: str, words: Path, times: Path) -> tuple[Item, ...]:
+    texts, rows = read_text(words).split(), read_rows(times, _WORD_COLUMNS, required="word_start")
+    if len(texts) != len(rows):
+        raise VocalFlowsError(
+            f"{words.name} has {len(texts)} words, but words/{times.name} times {len(rows)}."
+        )
+    return tuple(
+        timed_item(
+            f"{id}-w{number:04d}",
+            text,
+            row["word_start"],
+            row["word_end"],
+            f"Line {line} of words/{times.name}",
+        )
+        for number, (text, (line, row)) in enumerate(zip(texts, rows, strict=True))
+    )
