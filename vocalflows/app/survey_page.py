@@ -1,0 +1,147 @@
+"""The Survey tab. All that it knows of a participant is the ticket in their browser."""
+
+import base64
+import json
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import gradio as gr
+
+from vocalflows_bench.survey import Position, Reply, Survey, Ticket
+from vocalflows_bench.survey.answers import BEEP_COUNTS, INVOLVEMENTS, MAX_HEARD_CHARACTERS, SCALE
+from vocalflows_bench.survey.order import CHECK, CONSENT, FIRST_HEARING, MUSIC, RATING
+from vocalflows_data.errors import SetupError, VocalFlowsError
+from vocalflows_data.templates import render
+
+Updates = dict[Any, Any]
+
+_TEMPLATE = Path(__file__).with_name("survey_screen.html")
+# Fixed, as Gradio's random ones would lock each browser out of its own ticket at a restart. Neither is secret.
+_STORAGE_KEY = "vocalflows-survey"
+_RETRY_SECONDS = 5
+_WAYS = ("I sing", "I play an instrument", "I write or produce music", "None of these")
+_NOT_SAVED = "Your answer could not be saved. It is still on this page: please try again in a moment."
+_AT_RISK = "Your answers cannot be copied to lasting storage just now. This browser keeps them, so do go on."
+# The queue's limit is for the whole app, so a line of singers would shut the survey out of it.
+_EVENT: dict[str, Any] = {"queue": False, "api_visibility": "private", "show_progress": "hidden"}
+
+
+def _notice(text: str) -> str:
+    return render(_TEMPLATE, screen="notice", text=text)
+
+
+def _screen(survey: Survey, position: Position) -> str:
+    design = survey.study.design
+    return render(
+        _TEMPLATE,
+        screen=position.question or ("unsafe" if position.is_at_risk else "thanks"),
+        step=position.step,
+        steps=survey.last_step,
+        clips=len(design.clips),
+        # In the page itself, so that a clip has no name and no address.
+        audio=position.audio and base64.b64encode(position.audio).decode(),
+        credits=design.credits,
+        is_synthetic=design.settings.get("synthetic", False),
+    )
+
+
+@dataclass(frozen=True)
+class _Form:
+    ticket: gr.BrowserState
+    retry: gr.Timer
+    screen: gr.HTML
+    heard: gr.Textbox
+    recognition: gr.Radio
+    melody: gr.Radio
+    beeps: gr.Radio
+    music: gr.CheckboxGroup
+    notice: gr.HTML
+    button: gr.Button
+
+    @classmethod
+    def lay_out(cls) -> "_Form":
+        def scale(label: str, info: str | None, choices: tuple[int, ...], name: str) -> gr.Radio:
+            return gr.Radio(list(choices), label=label, info=info, visible=False, elem_id=f"survey-{name}")
+
+        return cls(
+            gr.BrowserState(storage_key=_STORAGE_KEY, secret=_STORAGE_KEY),
+            gr.Timer(_RETRY_SECONDS, active=False),
+            gr.HTML(render(_TEMPLATE, screen="waiting", text=""), padding=False, elem_id="survey-screen"),
+            gr.Textbox(
+                label="Which words do you hear?",
+                info="Guess if you are unsure. Write ? if you make out none.",
+                max_lines=1,
+                max_length=MAX_HEARD_CHARACTERS,
+                html_attributes=gr.InputHTMLAttributes(autocomplete="off", autocorrect="off"),
+                visible=False,
+                elem_id="survey-heard",
+            ),
+            scale(
+                "How easy are the words to make out?", "1: impossible. 5: effortless.", SCALE, "recognition"
+            ),
+            scale("How melodic is the singing?", "1: not at all. 5: very.", SCALE, "melody"),
+            scale("How many beeps do you hear?", None, BEEP_COUNTS, "beeps"),
+            gr.CheckboxGroup(
+                list(zip(_WAYS, INVOLVEMENTS, strict=True)),
+                label="How are you involved in music?",
+                info="Tick all that apply.",
+                visible=False,
+                elem_id="survey-music",
+            ),
+            gr.HTML(padding=False, elem_id="survey-notice"),
+            gr.Button(variant="primary", visible=False, elem_id="survey-next"),
+        )
+
+    def showing(self, survey: Survey, position: Position) -> Updates:
+        question = position.question
+        labels = {CONSENT: "I agree: begin", MUSIC: "Finish", None: "Try again"}
+        return {
+            self.ticket: position.ticket.to_record(),
+            self.retry: gr.update(active=False),
+            self.screen: _screen(survey, position),
+            self.heard: gr.update(value="", visible=question == FIRST_HEARING),
+            self.recognition: gr.update(value=None, visible=question in (FIRST_HEARING, RATING)),
+            self.melody: gr.update(value=None, visible=question in (FIRST_HEARING, RATING)),
+            self.beeps: gr.update(value=None, visible=question == CHECK),
+            self.music: gr.update(value=[], visible=question == MUSIC),
+            self.notice: _notice(_AT_RISK) if question and position.is_at_risk else "",
+            self.button: gr.update(
+                value=labels.get(question, "Next"), visible=bool(question or position.is_at_risk)
+            ),
+        }
+
+
+def survey_page(blocks: gr.Blocks, survey: Callable[[], Survey]) -> None:
+    """`survey` may raise `VocalFlowsError` while the study is being made: the page then asks again."""
+    with gr.Column(elem_id="survey"):
+        form = _Form.lay_out()
+
+    def resume(ticket: Any) -> Updates:
+        try:
+            running = survey()
+            return form.showing(running, running.resume(Ticket.from_record(ticket)))
+        except VocalFlowsError as error:
+            waiting = render(_TEMPLATE, screen="waiting", text=str(error))
+            return {form.screen: waiting, form.retry: gr.update(active=True)}
+
+    def answer(
+        ticket: Any, heard: str, recognition: int, melody: int, beeps: int, music: list[str]
+    ) -> Updates:
+        try:
+            running = survey()
+        except VocalFlowsError:
+            return {form.notice: _notice(_NOT_SAVED)}
+        reply = Reply(heard, recognition, melody, beeps, " ".join(music or ()))
+        try:
+            return form.showing(running, running.answer(Ticket.from_record(ticket), reply))
+        except VocalFlowsError as error:
+            return {form.notice: _notice(_NOT_SAVED if isinstance(error, SetupError) else str(error))}
+
+    outputs = list(vars(form).values())
+    gr.on([blocks.load, form.retry.tick], resume, form.ticket, outputs, **_EVENT)
+    fields = [form.ticket, form.heard, form.recognition, form.melody, form.beeps, form.music]
+    answered = form.button.click(answer, fields, outputs, **_EVENT)
+    # In the browser, as the server may be what failed.
+    answered.failure(None, None, form.notice, js=f"() => {json.dumps(_notice(_NOT_SAVED))}", **_EVENT)

@@ -1,0 +1,63 @@
+"""`vocalflows survey make` and `vocalflows survey report`."""
+
+import argparse
+from pathlib import Path
+
+from vocalflows.cli.common import Commands, add_command, add_device, add_force, given, notify
+
+_MAX_FILE_BYTES = 100_000
+
+
+def register(commands: Commands) -> None:
+    summary = "Make a listening survey, and report its answers."
+    actions = commands.add_parser("survey", help=summary, description=summary).add_subparsers(
+        metavar="ACTION", required=True
+    )
+    make = add_command(actions, "make", "Freeze a study: three takes and a baseline clip a lyric.", _make)
+    make.add_argument("--out", type=Path, required=True, metavar="DIR")
+    make.add_argument("--bank", help="a build's folder or a Hub id (default: the synthetic starter bank)")
+    make.add_argument(
+        "--file", type=Path, help="a text file with a lyric on each line (default: the thesis's four)"
+    )
+    make.add_argument("--seed", type=int, help="the same seed gives the same study (default: 0)")
+    make.add_argument("--recognizer", metavar="MODEL", help="the Hub id or folder of the model that listens")
+    make.add_argument("--generations", type=int, metavar="N", help="more are clearer, and slower")
+    add_device(make)
+    add_force(make)
+
+    report = add_command(
+        actions, "report", "Print a survey's figures, and save them with its answers.", _report
+    )
+    report.add_argument("source", metavar="DIR_OR_REPO", help="a study's folder, or a survey's Hub dataset")
+    report.add_argument("--out", type=Path, metavar="DIR", help="default: a new folder survey-report-N")
+    report.add_argument("--study", metavar="HASH", help="one of several studies that were answered there")
+    add_force(report)
+
+
+def _make(options: argparse.Namespace) -> int:
+    from vocalflows_data.textfiles import read_text
+    from vocalflows_ga.search.evolve import EvolveSettings
+    from vocalflows_ga.study import make_study
+
+    settings = given(options, "bank", "seed", "recognizer", "device", "force")
+    if options.file:
+        lines = read_text(options.file, max_bytes=_MAX_FILE_BYTES).splitlines()
+        settings["lyrics"] = [line for line in lines if line.strip()]
+    study = make_study(options.out, evolve=EvolveSettings(**given(options, "generations")), **settings)
+    if not study.is_open:
+        notify("It holds audio of restricted songs, so it can be taken on this machine only.")
+    design = study.design
+    print(
+        f"Froze study {study.hash} in {study.folder}: {len(design.clips)} clips of {len(design.lyrics)} lyrics."
+    )
+    return 0
+
+
+def _report(options: argparse.Namespace) -> int:
+    from vocalflows_bench.survey.report import survey_report
+
+    report = survey_report(options.source, study=options.study)
+    print(report)
+    if report.participants or options.out:
+        print(f"\nSaved in {report.save(options.out, force=options.force)}: open report.html.")
+    return 0

@@ -1,0 +1,114 @@
+"""The survey's figures. The participant is the unit of every interval and test."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from scipy.stats import binomtest, mannwhitneyu
+
+from vocalflows_bench.normalizer import normalize
+from vocalflows_bench.statistics import CONFIDENCE, interval, paired_p
+from vocalflows_bench.survey.participants import EXACT, MEASURES, MELODY, RECOGNITION, WORDS, Participant
+from vocalflows_bench.survey.study import BASELINE, METHODS, TAKE, Design
+
+_COMMONEST = 3
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """`interval` is at 95%, and None where `participants` are too few."""
+
+    value: float
+    interval: tuple[float, float] | None
+    participants: int
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """Takes and the baseline, or musicians and others. `p` is two-sided and not corrected."""
+
+    first: Estimate | None
+    second: Estimate | None
+    p: float | None
+
+
+@dataclass(frozen=True)
+class LyricFindings:
+    """`scores` is by measure, then by method. `missed` and `misheard` count first hearings of takes."""
+
+    text: str
+    scores: dict[str, dict[str, Estimate | None]]
+    missed: list[tuple[str, int]]
+    misheard: list[tuple[str, int]]
+
+
+@dataclass(frozen=True)
+class Findings:
+    """The dictionaries are by measure. `by_involvement` is of takes alone."""
+
+    against_baseline: dict[str, Comparison]
+    takes_more_recognisable: Estimate
+    more_melodic_than_recognisable: Estimate
+    musicians: Estimate
+    by_involvement: dict[str, Comparison]
+    lyrics: tuple[LyricFindings, ...]
+
+
+def _share(votes: Sequence[bool]) -> Estimate:
+    """Wilson's interval, which unlike the bootstrap's does not vanish when everyone agrees."""
+    low, high = binomtest(sum(votes), len(votes)).proportion_ci(CONFIDENCE, "wilson")
+    return Estimate(sum(votes) / len(votes), (float(low), float(high)), len(votes))
+
+
+def _estimate(
+    people: Sequence[Participant], measure: str, method: str, lyric: int | None = None
+) -> Estimate | None:
+    points = [own for person in people if (own := person.points(measure, method, lyric))[1]]
+    if not points:
+        return None
+    got, counts = zip(*points, strict=True)
+    if measure == EXACT and lyric is not None:
+        return _share([bool(right) for right in got])
+    return Estimate(sum(got) / sum(counts), interval(got, counts), len(points))
+
+
+def _against_baseline(people: Sequence[Participant], measure: str) -> Comparison:
+    differences = [person.score(measure, TAKE) - person.score(measure, BASELINE) for person in people]
+    return Comparison(
+        _estimate(people, measure, TAKE), _estimate(people, measure, BASELINE), paired_p(differences)
+    )
+
+
+def _by_involvement(people: Sequence[Participant], measure: str) -> Comparison:
+    musicians, others = ([p for p in people if p.is_musician == wanted] for wanted in (True, False))
+    scores = [[person.score(measure, TAKE) for person in side] for side in (musicians, others)]
+    can_differ = musicians and others and len({*scores[0], *scores[1]}) > 1
+    p = float(mannwhitneyu(*scores).pvalue) if can_differ else None
+    return Comparison(_estimate(musicians, measure, TAKE), _estimate(others, measure, TAKE), p)
+
+
+def _lyric_findings(people: Sequence[Participant], lyric: int, text: str) -> LyricFindings:
+    wrong = [
+        hearing
+        for person in people
+        for hearing in person.hearings
+        if (hearing.clip.lyric, hearing.clip.method) == (lyric, TAKE)
+        and hearing.words
+        and not hearing.is_exact
+    ]
+    missed = Counter(word for hearing in wrong for word, is_right in hearing.words if not is_right)
+    misheard = Counter(heard for hearing in wrong if (heard := normalize(hearing.reply.heard or "")))
+    scores = {m: {method: _estimate(people, m, method, lyric) for method in METHODS} for m in MEASURES}
+    return LyricFindings(text, scores, missed.most_common(_COMMONEST), misheard.most_common(_COMMONEST))
+
+
+def analyse(design: Design, people: Sequence[Participant]) -> Findings:
+    """Of one or more participants who finished."""
+    return Findings(
+        {measure: _against_baseline(people, measure) for measure in MEASURES},
+        _share([p.score(RECOGNITION, TAKE) > p.score(RECOGNITION, BASELINE) for p in people]),
+        _share([p.score(MELODY, TAKE) > p.score(RECOGNITION, TAKE) for p in people]),
+        _share([p.is_musician for p in people]),
+        {measure: _by_involvement(people, measure) for measure in (RECOGNITION, MELODY, WORDS)},
+        tuple(_lyric_findings(people, lyric, text) for lyric, text in enumerate(design.lyrics)),
+    )
