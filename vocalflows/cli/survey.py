@@ -47,9 +47,7 @@ def _make(options: argparse.Namespace) -> int:
     if not study.is_open:
         notify("It holds audio of restricted songs, so it can be taken on this machine only.")
     design = study.design
-    print(
-        f"Froze study {study.hash} in {study.folder}: {len(design.clips)} clips of {len(design.lyrics)} lyrics."
-    )
+    print(f"Study {study.hash} is in {study.folder}: {len(design.clips)} clips, {len(design.lyrics)} lyrics.")
     return 0
 
 

@@ -59,8 +59,8 @@ class SurveyReport:
             notes = [f"Study {study} has no answers yet."]
         else:
             notes = [
-                f"Study {study}. Participants: {len(self.participants)} began and {counts[INCLUDED]} counted. "
-                f"Left out: {counts[UNFINISHED]} unfinished and {counts[FAILED_CHECK]} for the attention check.",
+                f"Study {study}. Participants counted: {counts[INCLUDED]} of {len(self.participants)}. "
+                f"Unfinished: {counts[UNFINISHED]}. Failed the attention check: {counts[FAILED_CHECK]}.",
                 "Brackets hold 95% intervals over participants."
                 if self.findings
                 else "There are no figures yet.",

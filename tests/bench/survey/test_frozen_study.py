@@ -1,0 +1,80 @@
+import json
+
+import numpy as np
+import pytest
+
+from tests.bench.survey.simulated import take_part, tone, tone_study
+from tests.dummies import files_of, silence
+from vocalflows_bench.survey import Recording, freeze_study, open_study
+from vocalflows_bench.survey.loudness import equally_loud, lufs
+from vocalflows_data.activity import runs
+from vocalflows_data.audio import VOICE_RATE, frame_levels, read_audio
+from vocalflows_data.errors import VocalFlowsError
+
+
+def test_a_study_opens_as_it_was_frozen_and_its_answers_are_no_part_of_it(study, survey, tmp_path):
+    take_part(survey, until=2)
+    assert open_study(study.folder) == study
+    frozen = {path.relative_to(study.folder).as_posix() for path in study.frozen_files()}
+    assert set(files_of(study.folder)) - frozen == {"answers.sqlite"}
+    assert len(frozen) == 1 + 16 + 1
+    assert tone_study(tmp_path / "same").hash == study.hash != tone_study(tmp_path / "other", seed=1).hash
+
+
+def test_no_clip_gives_away_its_method_or_lyric(study):
+    for clip in study.design.clips:
+        path = study.clip_file(clip.digest)
+        assert int(path.stem, 16) and len(path.read_bytes()) == 44 + 2 * VOICE_RATE // 2  # a bare header
+
+
+def test_all_clips_are_equally_loud_and_the_check_has_its_beeps(study):
+    for digest in study.design.digests:
+        assert lufs(read_audio(study.clip_file(digest), VOICE_RATE), VOICE_RATE) == pytest.approx(
+            -23, abs=0.05
+        )
+    check = read_audio(study.clip_file(study.design.check_digest), VOICE_RATE)
+    assert len(runs(frame_levels(check, 480) > -50)) == study.design.beeps
+
+
+def test_loudness_meets_the_standard_s_calibration_and_ignores_rests():
+    assert lufs(tone(997, 1.0, 3), VOICE_RATE) == pytest.approx(-3.01, abs=0.02)
+    assert lufs(np.concatenate([tone(997, 1.0, 3), silence(9)]), VOICE_RATE) == pytest.approx(-3.01, abs=0.3)
+
+
+def test_a_high_peak_lowers_all_clips_alike():
+    spiky = tone(300, 0.01, 2)
+    spiky[100] = 0.9
+    clips = equally_loud([spiky, tone(300, 0.5, 2)], VOICE_RATE)
+    assert np.abs(clips[0]).max() == pytest.approx(0.95)
+    assert lufs(clips[0], VOICE_RATE) == pytest.approx(lufs(clips[1], VOICE_RATE), abs=0.01)
+
+
+@pytest.mark.parametrize(("license", "is_open"), [("CC0-1.0", True), ("CC-BY-ND-4.0", False), ("own", False)])
+def test_a_study_is_open_only_if_its_songs_are(tmp_path, license, is_open):
+    assert tone_study(tmp_path, license=license).is_open == is_open
+
+
+def test_a_changed_study_is_refused(study):
+    study.clip_file(study.design.clips[0].digest).write_bytes(b"other")
+    with pytest.raises(VocalFlowsError, match="missing or changed"):
+        open_study(study.folder)
+    key = study.folder / "study.json"
+    key.write_text(json.dumps(json.loads(key.read_text()) | {"beeps": 1}))
+    with pytest.raises(VocalFlowsError, match="changed after it was frozen"):
+        open_study(study.folder)
+
+
+def test_a_study_is_replaced_only_by_force(study):
+    with pytest.raises(VocalFlowsError, match="not empty"):
+        tone_study(study.folder, seed=1)
+    new = tone_study(study.folder, seed=1, force=True)
+    assert sorted((study.folder / "clips").iterdir()) == new.frozen_files()[1:]
+
+
+def test_a_lyric_without_a_baseline_or_a_silent_clip_is_refused(tmp_path):
+    take, rng = Recording("la", "take", tone(300), ()), np.random.default_rng(0)
+    with pytest.raises(VocalFlowsError, match="a take and a baseline"):
+        freeze_study(tmp_path, [take], rng)
+    with pytest.raises(VocalFlowsError, match="silent"):
+        freeze_study(tmp_path, [take, Recording("la", "baseline", silence(1), ())], rng)
+    assert not files_of(tmp_path)
