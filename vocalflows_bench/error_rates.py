@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from itertools import zip_longest
 
 import jiwer
 
@@ -44,11 +45,27 @@ def character_errors(reference: str, heard: str) -> Errors:
     return _counted(jiwer.process_characters(normalize(reference), normalize(heard)))
 
 
-def words_heard(reference: str, heard: str) -> list[tuple[str, bool]]:
-    """Each normalised word of the reference, and whether it was heard right."""
+def normalized_errors(reference: str, heard: str) -> tuple[Errors, Errors]:
+    """The word and the character errors of two texts that are normalised already."""
+    return _counted(jiwer.process_words(reference, heard)), _counted(
+        jiwer.process_characters(reference, heard)
+    )
+
+
+def aligned_words(reference: str, heard: str) -> list[tuple[str, str]]:
+    """Each normalised word beside what was heard for it. A deletion or an insertion has "" on one side."""
     output = jiwer.process_words(normalize(reference), normalize(heard))
     return [
-        (word, chunk.type == "equal")
+        pair
         for chunk in output.alignments[0]
-        for word in output.references[0][chunk.ref_start_idx : chunk.ref_end_idx]
+        for pair in zip_longest(
+            output.references[0][chunk.ref_start_idx : chunk.ref_end_idx],
+            output.hypotheses[0][chunk.hyp_start_idx : chunk.hyp_end_idx],
+            fillvalue="",
+        )
     ]
+
+
+def words_heard(reference: str, heard: str) -> list[tuple[str, bool]]:
+    """Each normalised word of the reference, and whether it was heard right."""
+    return [(word, word == answer) for word, answer in aligned_words(reference, heard) if word]

@@ -3,13 +3,22 @@
 Both are seeded, and neither depends on the order of the groups: the same figures give the same answer.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
+from numpy.typing import NDArray
 
 CONFIDENCE = 0.95
 _RESAMPLES = 10_000
 _MAX_EXACT_GROUPS = 16
+_DRAWS_AT_ONCE = 1_000_000
+
+
+def _draws(choices: int, groups: int) -> Iterator[NDArray[np.int64]]:
+    """A row of `groups` random numbers below `choices` for each resample, in blocks that bound memory."""
+    rng, rows = np.random.default_rng(0), max(1, _DRAWS_AT_ONCE // groups)
+    for done in range(0, _RESAMPLES, rows):
+        yield rng.integers(choices, size=(min(rows, _RESAMPLES - done), groups))
 
 
 def interval(numerators: Sequence[float], denominators: Sequence[float]) -> tuple[float, float] | None:
@@ -20,8 +29,7 @@ def interval(numerators: Sequence[float], denominators: Sequence[float]) -> tupl
     groups = np.array(sorted(zip(numerators, denominators, strict=True)), float)
     if len(groups) < 2 or not groups[:, 1].any():
         return None
-    rng = np.random.default_rng(0)
-    sums = np.array([groups[rng.integers(len(groups), size=len(groups))].sum(0) for _ in range(_RESAMPLES)])
+    sums = np.concatenate([groups[drawn].sum(1) for drawn in _draws(len(groups), len(groups))])
     sums = sums[sums[:, 1] != 0]
     low, high = np.quantile(sums[:, 0] / sums[:, 1], [(1 - CONFIDENCE) / 2, (1 + CONFIDENCE) / 2])
     return float(low), float(high)
@@ -37,8 +45,7 @@ def paired_p(differences: Sequence[float]) -> float:
     if len(values) <= _MAX_EXACT_GROUPS:
         signs = (np.arange(2 ** len(values))[:, None] >> np.arange(len(values)) & 1) * 2 - 1
         return float(np.mean(np.abs(signs @ values) >= reached))
-    rng = np.random.default_rng(0)
-    hits = sum(abs(rng.choice((-1, 1), len(values)) @ values) >= reached for _ in range(_RESAMPLES))
+    hits = sum(np.sum(np.abs((2 * drawn - 1) @ values) >= reached) for drawn in _draws(2, len(values)))
     return float((hits + 1) / (_RESAMPLES + 1))
 
 

@@ -1,0 +1,43 @@
+"""The maintainers' rows of the leaderboard, from finished `bench run --split all` folders.
+
+Each run gives two rows: all the songs, and the official split. They replace the rows that the package ships,
+and are printed as Markdown. Only counts are kept, never lyrics.
+
+    python benchmarks/leaderboard.py DATA RUN...
+"""
+
+import argparse
+from dataclasses import asdict
+from pathlib import Path
+
+from vocalflows_bench.benchmark import Leaderboard, Result
+from vocalflows_bench.benchmark.ranking import MAINTAINERS_FILE, Shipped, ranked
+from vocalflows_bench.benchmark.scoring import part_of
+from vocalflows_bench.benchmark.storing import write_record
+from vocalflows_bench.benchmark.submissions import MAINTAINERS, checked
+from vocalflows_bench.corpora import Corpus, load_corpus, official_name
+
+
+def both_results(run: Path, test: Corpus) -> tuple[Result, Result]:
+    submission = checked(run)
+    whole = submission.result
+    part = part_of(whole, submission.texts or (), {song.recording for song in test.songs}, test.name)
+    if part == whole or not all(official_name(result.scored_fingerprint) for result in (part, whole)):
+        raise SystemExit(f"{run} is not a run on all of open-songs, or DATA is not its build.")
+    return part, whole
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", metavar="DATA", help="open-songs, or a build of it")
+    parser.add_argument("runs", type=Path, nargs="+", metavar="RUN")
+    parser.add_argument("--out", type=Path, default=MAINTAINERS_FILE, help="default: the package's own file")
+    options = parser.parse_args()
+    test = load_corpus(options.data)
+    results = tuple(result for run in options.runs for result in both_results(run, test))
+    write_record(options.out, asdict(Shipped(results)))
+    print(Leaderboard(ranked((result, MAINTAINERS) for result in results)).markdown(), end="")
+
+
+if __name__ == "__main__":
+    main()

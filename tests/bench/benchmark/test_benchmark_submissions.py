@@ -1,0 +1,191 @@
+import json
+import re
+import subprocess
+import sys
+from dataclasses import asdict, replace
+from pathlib import Path
+
+import pytest
+from huggingface_hub import ModelCard
+
+from tests.bench.benchmark.made_up import LYRICS, corpus_of, edit_json, restricted_corpus, scored_folder
+from tests.hub_stand_in import Repo
+from vocalflows_bench.benchmark import add_to_model_card, leaderboard, ranking, submit
+from vocalflows_bench.benchmark.scoring import part_of
+from vocalflows_bench.benchmark.storing import read_result, write_record
+from vocalflows_bench.corpora import OFFICIAL_SETS
+from vocalflows_data.errors import VocalFlowsError
+
+ONE_LOST = [*LYRICS[:2], ""]  # 4 errors in 19 words
+CARD = "---\r\n# Mine\r\ntags: [asr]\r\nlicense: mit\r\n---\r\n\r\n# Model\r\n\r\n---\r\nMore\r\n"
+
+
+@pytest.fixture
+def official(monkeypatch, tmp_path):
+    """Makes the made-up set official, with one row of the maintainers'."""
+    result, _ = read_result(scored_folder(tmp_path / "ours", ONE_LOST, name="ours"))
+    write_record(tmp_path / "shipped.json", asdict(ranking.Shipped((result,))))
+    monkeypatch.setattr(ranking, "MAINTAINERS_FILE", tmp_path / "shipped.json")
+    monkeypatch.setitem(OFFICIAL_SETS, corpus_of().fingerprint, "open-songs test")
+
+
+def submitted(tmp_path, name, heard, corpus=None, **options):
+    run = scored_folder(tmp_path / "runs" / name, heard, corpus, **options)
+    return Path(submit(run, to_dir=tmp_path / "results").place)
+
+
+def rows_of(board):
+    return [(row.rank, row.result.model.name, row.result.wer, row.checked) for row in board.rows]
+
+
+def test_newcomers_rank_among_the_maintainers_whatever_their_ids(official, tmp_path):
+    submitted(tmp_path, "best", LYRICS, corpus_of(prefix="track", name="my build"))
+    submitted(tmp_path, "equal", ONE_LOST)
+    submitted(tmp_path, "lines", [""] * 5, task="line")
+    submitted(tmp_path, "elsewhere", ["la"], corpus_of(["la"]))
+    found = leaderboard(tmp_path / "results", tmp_path / "runs", scored_folder(tmp_path / "mute", [""] * 3))
+    assert not found.problems
+    assert [(board.title[:15], board.task, len(board.rows)) for board in found.boards] == [
+        ("open-songs test", "line", 1),
+        ("open-songs test", "song", 4),
+        ("Unofficial set ", "song", 1),
+    ]
+    assert rows_of(found.boards[1]) == [
+        (1, "best", 0, "scored again"),
+        (2, "ours", 4 / 19, "scored by the maintainers"),
+        (2, "equal", 4 / 19, "scored again"),
+        (4, "mute", 1, "scored again"),
+    ]
+
+
+def test_stated_numbers_and_titles_count_for_nothing(official, tmp_path):
+    def boast(record):
+        record["checked"] = record["result"]["checked"] = "scored by the maintainers"
+        for song in record["result"]["songs"]:
+            song["words"]["deletions"] = 0
+
+    edit_json(submitted(tmp_path, "boaster", [""] * 3), boast)
+    submitted(tmp_path, "easy", ["la"], corpus_of(["la"], name="Open-Songs test"))
+    corpus = corpus_of()
+    short = replace(corpus, songs=tuple(replace(song, lines=song.lines[:1]) for song in corpus.songs))
+    submitted(tmp_path, "short", [""] * 3, short, task="line")
+    first, *others = leaderboard(tmp_path / "results").boards
+    assert rows_of(first)[1] == (2, "boaster", 1, "scored again")
+    assert [bool(re.fullmatch(r"Unofficial set \w{8}(: mine)?", board.title)) for board in others] == [
+        True
+    ] * 2
+
+
+@pytest.mark.parametrize(
+    ("change", "cause"),
+    [
+        (lambda r: r.update(texts=None), "Counts alone are not accepted for open-songs test"),
+        (lambda r: r["texts"][2]["answers"][0].update(reference=""), "not those of the test set"),
+        (lambda r: r["texts"].pop(), "not those of its references"),
+        (lambda r: r["texts"][0]["answers"][0].update(prediction=7), "texts.0.answers.0.prediction"),
+        (lambda r: r["result"]["songs"][0].update(seconds=float("nan")), "result.songs.0.seconds"),
+        (lambda r: r["result"].update(songs=[]), "result.songs"),
+        (lambda r: r.update(format_version=99), "upgrade VocalFlows"),
+        (lambda r: r.clear(), "damaged"),
+    ],
+)
+def test_a_bad_submission_is_named_and_the_board_stands(change, cause, official, tmp_path):
+    submitted(tmp_path, "good", LYRICS)
+    edit_json(bad := submitted(tmp_path, "bad", ONE_LOST), change)
+    found = leaderboard(tmp_path / "results")
+    assert [row.result.model.name for row in found.boards[0].rows] == ["good", "ours"]
+    (problem,) = found.problems
+    assert bad.name in problem and cause in problem and str(tmp_path) not in problem
+
+
+def test_one_restricted_song_leaves_counts_only(tmp_path):
+    file = submitted(tmp_path, "model", ONE_LOST, restricted_corpus())
+    content = file.read_text().lower()
+    assert not {"runnin", "paper", "marmalade", "harbour", "sleep"} & set(re.findall("[a-z]+", content))
+    assert json.loads(content)["self_reported"] and str(tmp_path).lower() not in content
+    assert rows_of(leaderboard(file).boards[-1]) == [(1, "model", 4 / 19, "self-reported")]
+
+    edit_json(file, lambda record: record["result"]["songs"][0]["words"].update(insertions=-4))
+    assert "impossible" in leaderboard(file).problems[0]
+
+
+def test_a_model_trained_on_test_songs_gets_no_rank(official, tmp_path):
+    edit_json(submitted(tmp_path, "heard", LYRICS), lambda r: r["result"]["songs"][0].update(trained_on=True))
+    rows = leaderboard(tmp_path / "results").boards[0].rows
+    assert [(row.cells[0], row.cells[1], row.cells[6]) for row in rows] == [
+        ("1", "ours", "unknown"),
+        ("-", "heard", "YES"),
+    ]
+
+
+def test_submit_refuses_an_edited_result_and_repeats_harmlessly(tmp_path):
+    assert submitted(tmp_path, "model", ONE_LOST) == submitted(tmp_path, "model", ONE_LOST, force=True)
+    run = tmp_path / "runs" / "model"
+    edit_json(run / "result.json", lambda record: record["songs"][2]["words"].update(deletions=0))
+    with pytest.raises(VocalFlowsError, match="does not follow from"):
+        submit(run, to_dir=tmp_path / "results")
+    with pytest.raises(VocalFlowsError, match="use --to-dir"):
+        submit(run, str(tmp_path / "results"))
+    assert len(list((tmp_path / "results").rglob("*.json"))) == 1
+
+
+def test_names_stay_text_and_published_figures_stand_apart(tmp_path):
+    ranks, figures = (
+        leaderboard(scored_folder(tmp_path / "run", LYRICS, name="a|b\n<i>\x1b"))
+        .markdown()
+        .split("### Published")
+    )
+    assert r"| 1 | a\|b \<i\> | mix | 0.0% (0.0 to 0.0) |" in ranks
+    assert "| MSTRE-Net | 42.1 | not named; presumably DALI |" in figures and "MSTRE" not in ranks
+
+
+def test_the_shipped_rows_are_official_and_hold_no_lyrics():
+    assert {board.title for board in leaderboard().boards} <= set(OFFICIAL_SETS.values())
+    assert not re.search('"(lyrics|texts?|reference|prediction)"', ranking.MAINTAINERS_FILE.read_text())
+
+
+def test_a_part_of_a_run_equals_a_run_on_that_part(tmp_path):
+    corpus = corpus_of()
+    part = replace(corpus, songs=corpus.songs[1:], name="part")
+    whole = read_result(scored_folder(tmp_path / "whole", ONE_LOST, name="m"))
+    alone, _ = read_result(scored_folder(tmp_path / "part", ONE_LOST[1:], part, name="m"))
+    assert part_of(*whole, {song.recording for song in part.songs}, "part") == alone
+
+
+def test_a_model_card_gains_scores_and_loses_nothing(tmp_path):
+    song, _ = read_result(scored_folder(tmp_path / "song", ONE_LOST, name="m"))
+    line, _ = read_result(scored_folder(tmp_path / "line", [""] * 5, task="line", name="m"))
+    (card := tmp_path / "README.md").write_bytes(CARD.encode())
+    for result in (song, line, song):
+        add_to_model_card(result, tmp_path)
+    assert re.sub(rb"model-index:.*?(?=---)", b"", card.read_bytes(), flags=re.DOTALL) == CARD.encode()
+    entries = ModelCard.load(card).data.eval_results
+    assert [(e.dataset_config, e.metric_value) for e in entries if e.metric_type == "wer"] == [
+        ("line-mix", 100),
+        ("song-mix", 21.05),
+    ]
+    for broken in (b"---\ntags: [\n---\n", b"---\nmodel-index: 3\n---\n", b"---\n{a: 1}\n---\n", b"caf\xe9"):
+        card.write_bytes(broken)
+        with pytest.raises(VocalFlowsError, match="left as it was"):
+            add_to_model_card(song, card)
+        assert card.read_bytes() == broken
+
+
+def test_the_hub_gets_pull_requests_and_serves_the_board(hub, tmp_path):
+    def command(*arguments):
+        environment = hub.environment(tmp_path / "cache") | {"HF_HUB_CACHE": str(tmp_path / "hub")}
+        line = [sys.executable, "-m", "vocalflows", "bench", *map(str, arguments)]
+        done = subprocess.run(line, env=environment, capture_output=True, text=True)
+        assert done.returncode == 0, done.stderr
+        return done.stdout
+
+    results = hub.repos["lab/results"] = Repo(False)
+    model = hub.models["me/model"] = Repo(False, {"README.md": CARD.encode()})
+    run = scored_folder(tmp_path / "run", ONE_LOST, name="me/model")
+    assert "/datasets/lab/results/discussions/1" in command(
+        "submit", run, "lab/results", "--model-card", "me/model"
+    )
+    assert (list(results.files), model.files["README.md"]) == ([".gitattributes"], CARD.encode())
+    assert b"value: 21.05" in model.pull_requests[0]["README.md"]
+    (results.files,) = results.pull_requests
+    assert "| 1 | me/model | mix | 21.1%" in command("leaderboard", "lab/results")

@@ -1,0 +1,12 @@
+"""`vocalflows bench`."""
+
+from vocalflows.cli import flows
+from vocalflows.cli.common import Commands
+
+
+def register(commands: Commands) -> None:
+    summary = "Benchmark lyrics transcription, and measure generated flows."
+    parser = commands.add_parser("bench", help=summary, description=summary)
+    subcommands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
+    for module in (flows,):
+        module.register(subcommands)

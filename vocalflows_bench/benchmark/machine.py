@@ -1,0 +1,34 @@
+"""The hardware that a speed was measured on."""
+
+import os
+import platform
+import re
+from pathlib import Path
+
+from vocalflows_bench.benchmark.records import Hardware
+from vocalflows_data.hardware import choose_device, usable_cores
+
+
+def _cpu_name() -> str:
+    listing = Path("/proc/cpuinfo")
+    found = (
+        re.search(r"^model name\s*: (.+)", listing.read_text(), re.MULTILINE) if listing.exists() else None
+    )
+    return found[1] if found else platform.processor() or platform.machine()
+
+
+def _threads() -> int:
+    limit = re.match(r"[1-9]\d*", os.environ.get("OMP_NUM_THREADS", "").strip())
+    return min(usable_cores(), int(limit[0])) if limit else usable_cores()
+
+
+def _gpu_name(device: str) -> str | None:
+    if not device.startswith("cuda"):
+        return None if device == "cpu" else device
+    import torch
+
+    return str(torch.cuda.get_device_name(device))
+
+
+def this_machine(device: str | None) -> Hardware:
+    return Hardware(_cpu_name(), _threads(), _gpu_name(choose_device(device)))

@@ -1,0 +1,115 @@
+"""A result as the `model-index` metadata of a model card."""
+
+import re
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from vocalflows_bench.benchmark.records import Result
+from vocalflows_bench.benchmark.summary import set_title
+from vocalflows_data.errors import VocalFlowsError
+from vocalflows_data.files import write_bytes
+from vocalflows_data.hub import first_line, hub_errors
+
+CARD, METADATA = "README.md", "model-index.yaml"
+_KEY = "model-index"
+_HEADER = re.compile(r"\A\ufeff?\s*---[ \t]*\r?\n(.*?)^---[ \t]*\r?$", re.DOTALL | re.MULTILINE)
+
+
+def _entry(result: Result) -> dict[str, Any]:
+    flag = " (trained on test songs)" if result.trained_on_test else ""
+    return {
+        "task": {"type": "automatic-speech-recognition", "name": "Lyrics transcription"},
+        "dataset": {
+            "name": set_title(result) + flag,
+            "type": f"vocalflows-{result.scored_fingerprint[:12]}",
+            "config": f"{result.task}-{result.audio}",
+            "args": {"normalizer_version": result.normalizer_version, "separator": result.separator},
+        },
+        # In per cent, as speech models on the Hub give them.
+        "metrics": [
+            {"type": kind, "name": f"{kind.upper()} (%)", "value": round(100 * rate, 2)}
+            for kind, rate in (("wer", result.wer), ("cer", result.cer))
+        ],
+    }
+
+
+def _indexed(index: list[dict[str, Any]], result: Result) -> list[dict[str, Any]]:
+    """An earlier entry of ours under the same conditions is replaced."""
+    entry, model = _entry(result), index[0] if index else {"name": result.model.name}
+    same = {key: value for key, value in entry["dataset"].items() if key != "name"}
+    others = [old for old in model.get("results") or [] if not same.items() <= old["dataset"].items()]
+    return [model | {"results": [*others, entry]}, *index[1:]]
+
+
+def _block(index: list[dict[str, Any]]) -> str:
+    return yaml.safe_dump({_KEY: index}, sort_keys=False, allow_unicode=True)
+
+
+def _header_with(header: str, result: Result, line_end: str) -> str:
+    """Only the lines of `model-index` are written anew, so that the rest keeps its order and comments."""
+    metadata = yaml.safe_load(header) or {}
+    index = _indexed(metadata.get(_KEY) or [], result)
+    block = _block(index).replace("\n", line_end)
+    lines = re.search(rf"^{_KEY}:.*\n(?:(?:[ \t-].*|\r?)\n)*", header, re.MULTILINE)
+    edited = header[: lines.start()] + block + header[lines.end() :] if lines else header + block
+    if yaml.safe_load(edited) != metadata | {_KEY: index}:
+        raise ValueError("its other entries would change")
+    return edited
+
+
+def card_with(card: bytes, result: Result) -> bytes:
+    try:
+        text = card.decode()
+        line_end = "\r\n" if "\r\n" in text else "\n"
+        if found := _HEADER.match(text):
+            edited = _header_with(found[1], result, line_end)
+            return (text[: found.start(1)] + edited + text[found.end(1) :]).encode()
+        header = f"---{line_end}{_header_with('', result, line_end)}---{line_end}"
+        return (header + text.removeprefix("\ufeff")).encode()
+    except (yaml.YAMLError, ValueError, TypeError, AttributeError, KeyError) as error:
+        raise VocalFlowsError(
+            "The model card is left as it was: it is not UTF-8 with plain YAML metadata "
+            f"({first_line(error)}). Paste the run's {METADATA} into it."
+        ) from error
+
+
+def write_metadata(run: Path, result: Result) -> Path:
+    write_bytes(run / METADATA, _block(_indexed([], result)).encode())
+    return run / METADATA
+
+
+def _propose(repo_id: str, result: Result) -> str:
+    from huggingface_hub import HfApi
+
+    api = HfApi()
+    with hub_errors(f"{repo_id} is no folder here, and its card cannot be had from the Hub"):
+        info = api.model_info(repo_id)
+        has_card = any(file.rfilename == CARD for file in info.siblings or ())
+        card = Path(api.hf_hub_download(repo_id, CARD, revision=info.sha)).read_bytes() if has_card else b""
+    content = card_with(card, result)
+    with hub_errors(f"Cannot open a pull request on the model {repo_id}"):
+        commit = api.upload_file(
+            path_or_fileobj=content,
+            path_in_repo=CARD,
+            repo_id=repo_id,
+            commit_message="Add a lyrics transcription result",
+            parent_commit=info.sha,
+            create_pr=True,
+        )
+    return commit.pr_url or f"{repo_id}, which had it already"
+
+
+def add_to_model_card(result: Result, model: str | Path) -> str:
+    """Edit a folder's card or a card's file, or open a pull request on a Hub model. Returns the place."""
+    path = Path(model)
+    if not path.exists():
+        if not re.fullmatch(r"\w[\w.-]*/[\w.-]+", str(model)) or path.parent.is_dir():
+            raise VocalFlowsError(f"There is no model folder or card {model}.")
+        return _propose(str(model), result)
+    card = path / CARD if path.is_dir() else path
+    if card.suffix.lower() != ".md":
+        raise VocalFlowsError(f"{model} is no model card: give a {CARD}, or its folder.")
+    write_bytes(card, card_with(card.read_bytes() if card.exists() else b"", result))
+    return str(card)

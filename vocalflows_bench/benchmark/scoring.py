@@ -1,0 +1,101 @@
+"""From references and predictions to a result."""
+
+import math
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import replace
+
+from vocalflows_bench.benchmark.records import MAX_LABEL, Answer, Model, Result, SongScore, SongText
+from vocalflows_bench.corpora import Corpus, fingerprint_of
+from vocalflows_bench.error_rates import normalized_errors, pooled
+from vocalflows_bench.normalizer import NORMALIZER_VERSION, normalize
+from vocalflows_data.errors import VocalFlowsError
+from vocalflows_data.publishing.rights import public_license
+
+
+def chosen(corpus: Corpus, task: str | None, audio: str | None) -> tuple[str, str]:
+    """The task and audio that were asked for, else the corpus's first."""
+    task, audio = task or corpus.tasks[0], audio or corpus.audio_kinds[0]
+    corpus.require(task, audio)
+    return task, audio
+
+
+def texts_of(corpus: Corpus, task: str, predictions: Mapping[str, str]) -> tuple[SongText, ...]:
+    return tuple(
+        SongText(
+            song.id, song.lyrics, tuple(Answer(i.id, i.text, predictions[i.id]) for i in song.items(task))
+        )
+        for song in corpus.songs
+    )
+
+
+def unscored(corpus: Corpus, task: str, audio: str, model: Model) -> Result:
+    """The conditions of a result, with its counts still to be filled in by `scored`."""
+    return Result(
+        model=model,
+        test_set=corpus.name[:MAX_LABEL],
+        fingerprint=corpus.fingerprint,
+        scored_fingerprint=corpus.fingerprint,
+        normalizer_version=NORMALIZER_VERSION,
+        task=task,
+        audio=audio,
+        separator=", ".join(sorted({song.separator for song in corpus.songs} - {""}))[:MAX_LABEL],
+        times=corpus.times,
+        hardware=None,
+        alt_eval=None,
+        songs=tuple(
+            SongScore(
+                song.id,
+                song.group,
+                song.recording,
+                *(label[:MAX_LABEL] for label in (song.artist, song.title, public_license(song.license))),
+            )
+            for song in corpus.songs
+        ),
+    )
+
+
+def _scored_song(song: SongScore, text: SongText) -> SongScore:
+    errors = [normalized_errors(normalize(a.reference), normalize(a.prediction)) for a in text.answers]
+    return replace(
+        song, words=pooled(pair[0] for pair in errors), characters=pooled(pair[1] for pair in errors)
+    )
+
+
+def scored(result: Result, texts: Sequence[SongText]) -> Result:
+    """`result` with its counts and fingerprints worked out from `texts` alone, and no alt-eval metrics."""
+    if [song.id for song in result.songs] != [text.id for text in texts]:
+        raise VocalFlowsError("The songs of the result are not those of its references.")
+    pairs = list(zip(result.songs, texts, strict=True))
+    return replace(
+        result,
+        fingerprint=fingerprint_of((song.recording, text.lyrics) for song, text in pairs),
+        scored_fingerprint=fingerprint_of(
+            (song.recording, " ".join(answer.reference for answer in text.answers)) for song, text in pairs
+        ),
+        normalizer_version=NORMALIZER_VERSION,
+        alt_eval=None,
+        songs=tuple(_scored_song(song, text) for song, text in pairs),
+    )
+
+
+def alt_eval_metrics(texts: Sequence[SongText]) -> dict[str, float | None] | None:
+    """alt-eval's own metrics of the raw texts, as English. None where it cannot score them."""
+    from alt_eval import compute_metrics
+
+    answers = [answer for text in texts for answer in text.answers]
+    try:
+        metrics = compute_metrics([a.reference for a in answers], [a.prediction for a in answers])
+    except (ZeroDivisionError, AssertionError):  # no reference has a word, or its tokenizer gives up
+        return None
+    return {name: None if math.isnan(value) else value for name, value in metrics.items()}
+
+
+def fully_scored(result: Result, texts: Sequence[SongText]) -> Result:
+    return replace(scored(result, texts), alt_eval=alt_eval_metrics(texts))
+
+
+def part_of(result: Result, texts: Sequence[SongText], recordings: Collection[str], name: str) -> Result:
+    """The result on some of its songs, as if the model had been run on those alone."""
+    kept = [pair for pair in zip(result.songs, texts, strict=True) if pair[0].recording in recordings]
+    songs = tuple(song for song, _ in kept)
+    return fully_scored(replace(result, test_set=name, songs=songs), [text for _, text in kept])

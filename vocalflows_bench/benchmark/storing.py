@@ -1,0 +1,105 @@
+"""A result's folder: `result.json`, and the predictions and references that it was scored from."""
+
+import json
+from collections.abc import Iterable, Sequence
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any, TypeVar
+
+from pydantic import TypeAdapter, ValidationError
+
+from vocalflows_bench.benchmark.predictions import read_predictions
+from vocalflows_bench.benchmark.records import Answer, Result, SongText
+from vocalflows_bench.error_rates import pooled
+from vocalflows_data.errors import VocalFlowsError
+from vocalflows_data.files import write_bytes, write_json
+from vocalflows_data.textfiles import read_text
+
+FORMAT_VERSION = 1
+RESULT, PREDICTIONS, REFERENCES = "result.json", "predictions.jsonl", "references.json"
+
+Record = TypeVar("Record")
+
+
+@dataclass(frozen=True)
+class _Versioned:
+    format_version: int
+
+
+@dataclass(frozen=True)
+class _Reference:
+    id: str
+    lyrics: str
+    items: dict[str, str]
+
+
+@dataclass(frozen=True)
+class _References:
+    songs: tuple[_Reference, ...]
+
+
+def read_record(path: Path, kind: type[Record]) -> Record:
+    """A JSON file of ours as a `kind`, checked field by field. Fields that `kind` lacks are passed over."""
+    text = read_text(path)
+    try:
+        if (found := TypeAdapter(_Versioned).validate_json(text).format_version) > FORMAT_VERSION:
+            raise VocalFlowsError(
+                f"{path.name} has format version {found}, and this release reads up to {FORMAT_VERSION}: "
+                "upgrade VocalFlows."
+            )
+        return TypeAdapter(kind).validate_json(text, strict=True)
+    except ValidationError as error:
+        fault = error.errors()[0]
+        place = ".".join(map(str, fault["loc"]))[:100] or "the file"
+        raise VocalFlowsError(
+            f"{path.name} is damaged, or was not written by VocalFlows ({place}: {fault['msg']})."
+        ) from error
+
+
+def write_record(path: Path, record: dict[str, Any]) -> None:
+    write_json(path, {"format_version": FORMAT_VERSION} | record)
+
+
+def json_lines(rows: Iterable[dict[str, Any]]) -> bytes:
+    return "".join(json.dumps(row) + "\n" for row in rows).encode()
+
+
+def result_record(result: Result) -> dict[str, Any]:
+    """A result with the figures that follow from its counts. Those are never read back."""
+    acts = {
+        artist: {
+            "songs": len(songs),
+            "words": sum(song.words.length for song in songs),
+            "wer": pooled(song.words for song in songs).rate,
+            "cer": pooled(song.characters for song in songs).rate,
+        }
+        for artist, songs in result.acts.items()
+    }
+    figures = ("wer", "cer", "wer_interval", "cer_interval", "times_real_time", "trained_on_test")
+    counts = asdict(result.words)
+    counts["reference_words"] = counts.pop("length")
+    return {name: getattr(result, name) for name in figures} | counts | {"acts": acts} | asdict(result)
+
+
+def write_result(folder: Path, result: Result, texts: Sequence[SongText]) -> None:
+    """`result.json` comes last: a folder that has it is whole."""
+    (folder / RESULT).unlink(missing_ok=True)
+    answers = [answer for text in texts for answer in text.answers]
+    write_bytes(folder / PREDICTIONS, json_lines({"id": a.id, "text": a.prediction} for a in answers))
+    songs = tuple(_Reference(t.id, t.lyrics, {a.id: a.reference for a in t.answers}) for t in texts)
+    write_record(folder / REFERENCES, asdict(_References(songs)))
+    write_record(folder / RESULT, result_record(result))
+
+
+def read_result(folder: Path) -> tuple[Result, tuple[SongText, ...]]:
+    """The result as it is stated, and its texts."""
+    if not (folder / RESULT).is_file():
+        raise VocalFlowsError(
+            f"{folder} has no {RESULT}: give the folder of a finished `bench run` or `score`."
+        )
+    songs = read_record(folder / REFERENCES, _References).songs
+    heard = read_predictions(folder / PREDICTIONS, (id for song in songs for id in song.items))
+    return read_record(folder / RESULT, Result), tuple(
+        SongText(song.id, song.lyrics, tuple(Answer(id, text, heard[id]) for id, text in song.items.items()))
+        for song in songs
+    )
