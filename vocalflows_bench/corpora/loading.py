@@ -1,6 +1,7 @@
 """`load_corpus`: tells the kinds of source apart."""
 
 from collections import Counter
+from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
 
@@ -15,7 +16,7 @@ from vocalflows_bench.corpora.clip_tables import (
 )
 from vocalflows_bench.corpora.jamendo import is_jamendo, jamendo_corpus
 from vocalflows_bench.corpora.official import held_against_official, listed, open_songs_build
-from vocalflows_bench.corpora.parquet import Table
+from vocalflows_bench.corpora.parquet import Table, common_columns
 from vocalflows_bench.corpora.records import Corpus
 from vocalflows_bench.corpora.repos import Repo
 from vocalflows_bench.corpora.splits import NO_SPLIT, Config, choose_config, chosen_splits
@@ -98,7 +99,7 @@ def _from_parquet(name: str, repo: Repo, config: Config, split: str, manifest: M
     splits = present if present == {NO_SPLIT} else chosen_splits(name, present, split)
     files = [file for file, own in config.splits.items() if own in splits]
     tables = {Table(path): file for file, path in zip(files, repo.fetch(files), strict=True)}
-    columns = set(next(iter(tables)).schema().names)
+    columns = common_columns(tables)
     is_ours = all(table.is_of_a_build() for table in tables) and bool({"lyrics", "text"} & columns)
     if is_ours:
         require_unrestricted(tables)
@@ -106,11 +107,11 @@ def _from_parquet(name: str, repo: Repo, config: Config, split: str, manifest: M
         chosen_splits(name, present, split)
         known = published_recordings(*repo.fetch([MARKER])) if MARKER in repo.names else manifest.recordings
         return songs_corpus(f"{name} {split}", {t: config.splits[file] for t, file in tables.items()}, known)
-    clips = [
-        clip for table, file in tables.items() for clip in parquet_clips(table, file, config.splits[file])
-    ]
+    clips = [clip for t, file in tables.items() for clip in parquet_clips(t, file, config.splits[file])]
     corpus = _from_clips(name, repo, clips, split)
-    return as_cut_by_aligner(corpus, {song.id: song.title for song in manifest.songs}) if is_ours else corpus
+    if is_ours:
+        corpus = as_cut_by_aligner(corpus, {song.id: song.title for song in manifest.songs})
+    return _telling_of_strays(corpus, config.splits.items(), splits)
 
 
 def _from_clips(name: str, repo: Repo, clips: list[Clip], split: str) -> Corpus:
@@ -119,6 +120,11 @@ def _from_clips(name: str, repo: Repo, clips: list[Clip], split: str) -> Corpus:
     if present - {NO_SPLIT}:
         name = f"{name} {split}"
     corpus = clips_corpus(name, repo, [clip for clip in clips if clip.split in splits])
-    if stray := [clip.id for clip in clips if clip.split == NO_SPLIT and NO_SPLIT not in splits]:
-        return replace(corpus, notices=(*corpus.notices, f"In no split, and so left out: {listed(stray)}."))
+    return _telling_of_strays(corpus, ((clip.id, clip.split) for clip in clips), splits)
+
+
+def _telling_of_strays(corpus: Corpus, splits: Iterable[tuple[str, str]], chosen: set[str]) -> Corpus:
+    """`splits` pairs each row or file with its own."""
+    if strays := [name for name, own in splits if own == NO_SPLIT and own not in chosen]:
+        return replace(corpus, notices=(*corpus.notices, f"In no split, and so left out: {listed(strays)}."))
     return corpus

@@ -81,7 +81,6 @@ def open_songs_build(split: str, settings: BuildSettings, *, progress: bool) -> 
     separator_label(settings.separator)  # a slip in its name should not wait for the downloads
     home = cached_assets_path("vocalflows", OPEN_SONGS)
     build = Build(home / f"data-{text_digest(settings.separator)[:12]}")
-    # Cards are written last, so a killed run may have left one that is older than the manifest.
     built = _built_ids(build)
     if wanted <= built:
         return build
@@ -101,6 +100,7 @@ def open_songs_build(split: str, settings: BuildSettings, *, progress: bool) -> 
 
 
 def _built_ids(build: Build) -> set[str]:
+    # Cards are written last, so a killed run may have left one that is older than the manifest.
     card = build.folder / "songs" / "README.md"
     listed_files = card.read_text("utf-8") if card.is_file() else ""
     songs = build.manifest().songs if listed_files else ()

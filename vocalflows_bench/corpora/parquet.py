@@ -1,7 +1,7 @@
 """A Parquet table whose audio stays on disk until it is wanted."""
 
 import hashlib
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import lru_cache, partial
@@ -64,6 +64,15 @@ class Table:
             for group, size in enumerate(sizes)
             for row in range(size)
         ]
+
+
+def common_columns(tables: Mapping[Table, str]) -> frozenset[str]:
+    """Tables with other columns are of other datasets. Each is given with its name."""
+    kinds = {frozenset(table.schema().names): name for table, name in tables.items()}
+    if len(kinds) > 1:
+        first, second, *_ = kinds.values()
+        raise VocalFlowsError(f"{first} and {second} have other columns: give the folder of one dataset.")
+    return next(iter(kinds))
 
 
 @lru_cache(_GROUPS_KEPT)
