@@ -37,7 +37,8 @@ def _entry(result: Result) -> dict[str, Any]:
 
 def _indexed(index: list[dict[str, Any]], result: Result) -> list[dict[str, Any]]:
     """An earlier entry of ours under the same conditions is replaced."""
-    entry, model = _entry(result), index[0] if index else {"name": result.model.name}
+    entry = _entry(result)
+    model: dict[str, Any] = index[0] if index else {"name": result.model.name}
     same = {key: value for key, value in entry["dataset"].items() if key != "name"}
     others = [old for old in model.get("results") or [] if not same.items() <= old["dataset"].items()]
     return [model | {"results": [*others, entry]}, *index[1:]]

@@ -11,6 +11,9 @@ from vocalflows_bench.normalizer import NORMALIZER_VERSION, normalize
 from vocalflows_data.errors import VocalFlowsError
 from vocalflows_data.publishing.rights import public_license
 
+# alt-eval's tokenizer can take minutes over predictions far longer than their references.
+_RUNAWAY_RATIO, _RUNAWAY_CHARACTERS = 10, 10_000
+
 
 def chosen(corpus: Corpus, task: str | None, audio: str | None) -> tuple[str, str]:
     """The task and audio that were asked for, else the corpus's first."""
@@ -47,7 +50,9 @@ def unscored(corpus: Corpus, task: str, audio: str, model: Model) -> Result:
                 song.id,
                 song.group,
                 song.recording,
-                *(label[:MAX_LABEL] for label in (song.artist, song.title, public_license(song.license))),
+                song.artist[:MAX_LABEL],
+                song.title[:MAX_LABEL],
+                public_license(song.license)[:MAX_LABEL],
             )
             for song in corpus.songs
         ),
@@ -83,6 +88,9 @@ def alt_eval_metrics(texts: Sequence[SongText]) -> dict[str, float | None] | Non
     from alt_eval import compute_metrics
 
     answers = [answer for text in texts for answer in text.answers]
+    allowed = _RUNAWAY_RATIO * sum(len(a.reference) for a in answers) + _RUNAWAY_CHARACTERS
+    if sum(len(a.prediction) for a in answers) > allowed:
+        return None
     try:
         metrics = compute_metrics([a.reference for a in answers], [a.prediction for a in answers])
     except (ZeroDivisionError, AssertionError):  # no reference has a word, or its tokenizer gives up

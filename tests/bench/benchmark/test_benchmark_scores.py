@@ -57,6 +57,11 @@ def test_an_empty_reference_counts_insertions(tmp_path):
     assert (alone["insertions"], alone["wer_interval"], alone["alt_eval"]) == (2, None, None)
 
 
+def test_a_runaway_prediction_is_scored_without_alt_eval(tmp_path):
+    result = result_of(scored_folder(tmp_path / "run", ["hello " * 2000], corpus_of(["hello"])))
+    assert (result["insertions"], result["alt_eval"]) == (1999, None)
+
+
 def test_missing_duplicate_and_unknown_ids_are_refused_by_name(tmp_path):
     (file := tmp_path / "heard.csv").write_text("id,text\nsong-0,a\nsong-0,a\nsong-2,b\nsong-9,c\n")
     with pytest.raises(VocalFlowsError) as refusal:
