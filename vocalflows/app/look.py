@@ -1,9 +1,11 @@
-"""The theme and the style sheet. Nothing is fetched from another site."""
+"""The theme, the style sheet and the templates. Nothing is fetched from another site."""
 
 from pathlib import Path
 from typing import Any
 
 import gradio as gr
+
+from vocalflows_data.templates import render
 
 PAGES = Path(__file__).with_name("pages")
 
@@ -33,3 +35,19 @@ def launch_look() -> dict[str, Any]:
         checkbox_label_border_color_selected="*primary_500",
     )
     return {"theme": theme, "css_paths": PAGES / "style.css", "footer_links": []}
+
+
+def html(name: str, **values: Any) -> str:
+    """A piece of a page from its template, in which every value is escaped."""
+    return render(PAGES / f"{name}.html", **values)
+
+
+def panel(content: str, id: str, *, script: str | None = None) -> gr.HTML:
+    """Our own markup, free of Gradio's styles for prose. `script` names the file that handles its events."""
+    js = script and (PAGES / f"{script}.js").read_text("utf-8")
+    return gr.HTML(content, elem_id=id, elem_classes="vf", apply_default_css=False, js_on_load=js)
+
+
+def problem(message: object) -> str:
+    """Gradio's own error toasts read their message as HTML, and vanish."""
+    return html("problem", message=message)

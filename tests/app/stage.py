@@ -1,0 +1,43 @@
+"""Test sets, results and banks for the app's tests, made without a model."""
+
+import json
+import shutil
+from dataclasses import replace
+
+from vocalflows.app.starter_set import starter_set
+from vocalflows_bench.benchmark import score_predictions
+from vocalflows_data.bank.reading import STARTER_FOLDER
+
+MARKUP = '<img src=x onerror="window.ran=1">${1+1}{{7}}'
+
+
+def restricted_set():
+    """Its clips are named by their words."""
+    songs = starter_set().songs[6:9]
+    named = (
+        replace(s, id=s.lyrics, license="All rights reserved", lines=(replace(s.lines[0], id=s.lyrics),))
+        for s in songs
+    )
+    return replace(starter_set(), name="hidden set", songs=tuple(named))
+
+
+def predictions(corpus, wrong=0):
+    """JSON Lines, in which the first `wrong` items have a wrong first word."""
+    items = [item for song in corpus.songs for item in song.lines]
+    texts = ["zebra " + i.text.partition(" ")[2] if n < wrong else i.text for n, i in enumerate(items)]
+    return "".join(json.dumps({"id": i.id, "text": t}) + "\n" for i, t in zip(items, texts, strict=True))
+
+
+def write_run(folder, corpus, model, wrong=0):
+    folder.parent.mkdir(parents=True, exist_ok=True)
+    (file := folder.with_suffix(".jsonl")).write_text(predictions(corpus, wrong))
+    score_predictions(corpus, file, folder, name=model)
+    return folder
+
+
+def starter_copy(folder, **credits):
+    """The starter bank, with other credits on every song."""
+    manifest = shutil.copytree(STARTER_FOLDER, folder) / "bank.json"
+    record = json.loads(manifest.read_text())
+    manifest.write_text(json.dumps(record | {"songs": [song | credits for song in record["songs"]]}))
+    return folder

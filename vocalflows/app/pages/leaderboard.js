@@ -1,0 +1,42 @@
+const find = (name) => element.querySelector(`[data-${name}]`);
+
+function filter(form) {
+  const { model, ...exact } = Object.fromEntries(new FormData(form));
+  for (const board of element.querySelectorAll("[data-board]")) {
+    for (const row of board.querySelectorAll("tbody tr")) {
+      const fits = Object.entries(exact).every(([name, value]) => !value || row.dataset[name] === value);
+      row.hidden = !fits || !row.dataset.model.includes(model.trim().toLowerCase());
+    }
+    board.hidden = !board.querySelector("tbody tr:not([hidden])");
+  }
+  find("none").hidden = Boolean(element.querySelector("[data-board]:not([hidden])"));
+}
+
+function offerArchive() {
+  const option = find("upload").elements.contest.selectedOptions[0];
+  find("archive").href = `test-sets/${option.value}/items.zip`;
+  find("archive").hidden = option.dataset.open !== "true";
+}
+
+function tell(textContent, className) {
+  find("scored").replaceChildren(Object.assign(document.createElement("p"), { textContent, className }));
+}
+
+async function score(form) {
+  const { contest, predictions, model } = Object.fromEntries(new FormData(form));
+  if (predictions.size > form.dataset.mostBytes) {
+    return tell(`The file is larger than the limit of ${form.dataset.mostBytes / 1e6} MB.`, "vf-problem");
+  }
+  tell("Scoring…", "vf-notice");
+  const address = `test-sets/${contest}/score?${new URLSearchParams({ model, file: predictions.name })}`;
+  const reply = await fetch(address, { method: "POST", body: predictions }).catch(() => null);
+  if (reply?.ok || reply?.status === 422) find("scored").innerHTML = await reply.text();
+  else tell("The file could not be scored: choose it again, and retry.", "vf-problem");
+}
+
+offerArchive();
+element.addEventListener("input", ({ target }) => ("filters" in target.form.dataset ? filter(target.form) : offerArchive()));
+element.addEventListener("submit", (event) => {
+  event.preventDefault();
+  if ("upload" in event.target.dataset) score(event.target);
+});

@@ -1,0 +1,4 @@
+element.addEventListener("click", (event) => {
+  const button = event.target.closest("[data-event]");
+  if (button) trigger(button.dataset.event);
+});

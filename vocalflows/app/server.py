@@ -1,0 +1,162 @@
+"""Puts the pages together and serves them."""
+
+import logging
+import signal
+import tempfile
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+import gradio as gr
+from starlette.middleware import Middleware
+from starlette.routing import BaseRoute, Mount
+from starlette.staticfiles import StaticFiles
+
+from vocalflows.app.cards import TAKES_ROUTE
+from vocalflows.app.dataset_page import dataset_page, segment_route
+from vocalflows.app.errand import Errand
+from vocalflows.app.gate import Gate
+from vocalflows.app.leaderboard_page import leaderboard_page, leaderboard_routes
+from vocalflows.app.limits import Limits
+from vocalflows.app.look import html, launch_look, panel
+from vocalflows.app.scoring_desk import ScoringDesk
+from vocalflows.app.shelf import Shelf
+from vocalflows.app.sing_page import SingPage
+from vocalflows.app.singer import Job, Singer
+from vocalflows.app.starter_set import starter_set
+from vocalflows.app.studies import default_study, opening
+from vocalflows.app.survey_page import survey_page
+from vocalflows_bench.benchmark import Leaderboard, leaderboard
+from vocalflows_bench.corpora import Corpus, load_corpus
+from vocalflows_bench.recognizers import Recognizer, load_recognizer
+from vocalflows_bench.survey import Survey, open_study
+from vocalflows_data.bank import open_bank
+from vocalflows_data.bank.reading import STARTER
+from vocalflows_data.ctc import DEFAULT_CTC_MODEL
+from vocalflows_data.errors import SetupError, require_between
+from vocalflows_data.hardware import choose_device
+from vocalflows_ga.search.evolve import EvolveSettings
+
+DEFAULT_PORT = 7860
+
+_log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class AppSettings:
+    """`answers` is a private Hub dataset for the survey. Where `survey_closed` gives a reason, none is run.
+
+    `on_gpu` is `spaces.GPU`, on ZeroGPU.
+    """
+
+    bank: str | Path = STARTER
+    study: str | Path | None = None
+    test_sets: Sequence[str | Path | Corpus] = ()
+    results: str | Path | Leaderboard | None = None
+    device: str | None = None
+    answers: str | None = None
+    survey_closed: str = ""
+    on_gpu: Callable[[Job], Job] | None = None
+    limits: Limits = Limits()
+    evolve: EvolveSettings = EvolveSettings()
+
+    def corpora(self) -> list[Corpus]:
+        load = partial(load_corpus, device=self.device, progress=True)
+        return [given if isinstance(given, Corpus) else load(given) for given in self.test_sets]
+
+    def leaderboard(self) -> Leaderboard:
+        if isinstance(self.results, Leaderboard):
+            return self.results
+        found = leaderboard(self.results) if self.results else leaderboard()
+        for problem in found.problems:
+            _log.warning(problem)
+        return found
+
+
+def _recognizer(settings: AppSettings) -> Callable[[], Recognizer]:
+    load = partial(load_recognizer, DEFAULT_CTC_MODEL, choose_device(settings.device))
+    if settings.on_gpu:
+        load()  # ZeroGPU takes the weights that the main thread has loaded before the launch
+    return Errand(load).result
+
+
+def _survey_opener(settings: AppSettings, recognizer: Callable[[], Recognizer]) -> Callable[[], Survey]:
+    """A study that was named is checked at once, so that a slip stops the app."""
+    if settings.study is not None:
+        return partial(Survey, open_study(settings.study), dataset=settings.answers)
+    return lambda: Survey(
+        default_study(recognizer=recognizer(), evolve=settings.evolve), dataset=settings.answers
+    )
+
+
+def _launch(
+    blocks: gr.Blocks, routes: Sequence[BaseRoute], limits: Limits, host: str | None, port: int | None
+) -> str:
+    try:
+        _, address, _ = blocks.queue(max_size=limits.queue).launch(
+            server_name=host,
+            server_port=port,
+            share=False,
+            quiet=True,
+            prevent_thread_lock=True,
+            state_session_capacity=limits.sessions,
+            run_history=False,
+            enable_monitoring=False,
+            ssr_mode=False,
+            mcp_server=False,
+            app_kwargs={"routes": routes, "middleware": [Middleware(Gate, most_bytes=limits.upload_bytes)]},
+            **launch_look(),
+        )
+    except OSError as error:
+        raise SetupError(f"Port {port} is in use, or not allowed: choose another with --port.") from error
+    return address.rstrip("/")
+
+
+@contextmanager
+def running_app(
+    settings: AppSettings = AppSettings(), *, host: str | None = "127.0.0.1", port: int | None = DEFAULT_PORT
+) -> Iterator[str]:
+    """The app's address, while it runs. A `host` or `port` of None is left to Gradio, as a Space needs."""
+    if port is not None:
+        require_between("port", port, 1, 65535)
+    bank, limits, results = open_bank(settings.bank), settings.limits, settings.leaderboard()
+    corpora, recognizer = settings.corpora() or [starter_set()], _recognizer(settings)
+    with ExitStack() as stack:
+        scratch = Path(
+            stack.enter_context(tempfile.TemporaryDirectory(prefix="vocalflows-", ignore_cleanup_errors=True))
+        )
+        shelf = Shelf(scratch / "takes", limits.take_bytes)
+        shelf.folder.mkdir()
+        singer = Singer(
+            bank, recognizer, shelf, limits=limits, evolve=settings.evolve, on_gpu=settings.on_gpu
+        )
+        desk = ScoringDesk(corpora, scratch, uploads=limits.uploads)
+        with gr.Blocks(title="VocalFlows", analytics_enabled=False, fill_width=True) as blocks:
+            panel(html("header"), "header")
+            with gr.Tab("Sing"):
+                SingPage(singer, is_synthetic=bank.name == STARTER)
+            with gr.Tab("Survey"):
+                if settings.survey_closed:
+                    panel(html("closed", reason=settings.survey_closed), "closed")
+                else:
+                    survey_page(blocks, stack.enter_context(opening(_survey_opener(settings, recognizer))))
+            with gr.Tab("Leaderboard"):
+                leaderboard_page(results, desk, limits.upload_bytes)
+            with gr.Tab("Dataset"):
+                dataset_page(bank)
+        takes = Mount(f"/{TAKES_ROUTE}", StaticFiles(directory=shelf.folder))
+        address = _launch(
+            blocks, [takes, segment_route(bank), *leaderboard_routes(results, desk)], limits, host, port
+        )
+        stack.callback(blocks.close, verbose=False)
+        yield address
+
+
+def wait_until_stopped() -> None:
+    """Returns on Ctrl-C or SIGTERM, so that the last answers reach the Hub and the takes are cleared away."""
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    with suppress(KeyboardInterrupt):
+        threading.Event().wait()

@@ -1,0 +1,56 @@
+"""The files that make a Space run.
+
+A Space installs its requirements before it has the repo's other files, so they cannot name a wheel in the
+repo. The packages' source goes beside `app.py` instead, where Python finds it.
+"""
+
+import shutil
+from importlib.metadata import files, requires, version
+from pathlib import Path
+
+import yaml
+from packaging.requirements import Requirement
+from packaging.version import Version
+
+from vocalflows_bench.survey.store import STORE
+
+PACKAGES = ("vocalflows", "vocalflows_data", "vocalflows_bench", "vocalflows_ga", "cards")
+_INSTALLED = Path(__file__).parents[2]
+_SPACE = _INSTALLED / "space"
+_ZEROGPU_PYTHON = "3.12.12"  # it has 3.10 and 3.12, and the package needs 3.11 or later
+
+
+def _requirements() -> str:
+    """Those of `space/`, then the package's at the versions installed here. The card gives Gradio's."""
+    fixed = (_SPACE / "requirements.txt").read_text("utf-8")
+    named = {"gradio", *(Requirement(line).name for line in fixed.splitlines() if line and line[0] != "#")}
+    needed = map(Requirement, requires("vocalflows") or ())
+    names = [
+        r.name for r in needed if r.name not in named and (not r.marker or r.marker.evaluate({"extra": ""}))
+    ]
+    return fixed + "".join(f"{name}=={Version(version(name)).public}\n" for name in names)
+
+
+def _card(*, zerogpu: bool) -> str:
+    _, header, text = (_SPACE / "README.md").read_text("utf-8").split("---\n", 2)
+    metadata = yaml.safe_load(header) | {"sdk_version": version("gradio")}
+    if zerogpu:
+        metadata["python_version"] = _ZEROGPU_PYTHON
+    return f"---\n{yaml.safe_dump(metadata, sort_keys=False, allow_unicode=True)}---\n{text}"
+
+
+def write_program(folder: Path, *, zerogpu: bool) -> None:
+    for package in PACKAGES:
+        shutil.copytree(
+            _INSTALLED / package, folder / package, ignore=shutil.ignore_patterns("__pycache__", ".*")
+        )
+    texts = {
+        "app.py": (_SPACE / "app.py").read_text("utf-8"),
+        "README.md": _card(zerogpu=zerogpu),
+        "requirements.txt": _requirements(),
+        "LICENSE": next(file for file in files("vocalflows") or () if file.name == "LICENSE").read_text(),
+        # For a folder that is tried out, and then pushed by hand.
+        ".gitignore": f"__pycache__/\n{STORE}*\n",
+    }
+    for name, text in texts.items():
+        (folder / name).write_text(text, "utf-8")
