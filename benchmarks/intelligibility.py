@@ -1,6 +1,6 @@
 """How well an independent recognizer understands takes, and how far apart they are.
 
-python -m benchmarks.intelligibility PHRASES --bank DATA --work WORK [--raw] [--method M]
+python -m benchmarks.intelligibility PHRASES --bank DATA --work WORK [--raw] [--method M] [--recognizer R]
 """
 
 import argparse
@@ -13,6 +13,7 @@ from typing import Any
 from benchmarks.common import judged, made, rate_with_interval, read_phrases
 from vocalflows_bench.error_rates import Errors, word_errors, words_heard
 from vocalflows_bench.normalizer import normalize
+from vocalflows_bench.recognizers import load_recognizer
 from vocalflows_data.bank import Bank, open_bank
 from vocalflows_data.pronunciation import pronounce
 from vocalflows_ga.palette import choose_palette
@@ -45,6 +46,7 @@ def main() -> None:
     parser.add_argument("--bank", default="starter")
     parser.add_argument("--work", type=Path, required=True, help="takes and transcripts are kept here")
     parser.add_argument("--method", default="evolve")
+    parser.add_argument("--recognizer", help="the one that guides the search, never the judge")
     parser.add_argument("--raw", action="store_true")
     parser.add_argument("--style")
     parser.add_argument("--generations", type=int, help="of evolve")
@@ -60,6 +62,9 @@ def main() -> None:
     if options.generations is not None:
         settings["evolve"] = EvolveSettings(generations=options.generations)
         label += f"-{options.generations}"
+    if options.recognizer:
+        settings["recognizer"] = load_recognizer(options.recognizer)  # so that loading it is not timed
+        label += f"-{Path(options.recognizer).name}"
 
     records, hearings = [], []
     for seed in range(options.seeds):

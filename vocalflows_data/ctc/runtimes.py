@@ -30,14 +30,17 @@ _CPU_BATCH_SECONDS = 30
 _GPU_BATCH_SECONDS = 600
 
 
-def _load_torch_model(folder: Path) -> Any:
+def load_torch_model(folder: Path, **changes: Any) -> Any:
+    """A CTC model of `transformers` or of ours. `changes` replace values of its config."""
     from transformers import AutoModelForCTC
 
+    import vocalflows_data.ctc.architectures  # noqa: F401
+
     quiet_transformers()
-    return AutoModelForCTC.from_pretrained(folder, use_safetensors=True).eval()
+    return AutoModelForCTC.from_pretrained(folder, use_safetensors=True, **changes).eval()
 
 
-def _input_scaling(folder: Path) -> Callable[[Samples], Samples]:
+def input_scaling(folder: Path) -> Callable[[Samples], Samples]:
     settings = folder / "preprocessor_config.json"
     if settings.is_file() and not json.loads(settings.read_bytes()).get("do_normalize", True):
         return lambda clip: clip.astype(np.float32)
@@ -48,7 +51,7 @@ def torch_forward(folder: Path, device: str) -> Forward:
     """Clips of one length share a batch. Padding would change what wav2vec2-base hears."""
     import torch
 
-    model, scale = _load_torch_model(folder).to(device), _input_scaling(folder)
+    model, scale = load_torch_model(folder).to(device), input_scaling(folder)
     batch_samples = SPEECH_RATE * (_CPU_BATCH_SECONDS if device == "cpu" else _GPU_BATCH_SECONDS)
 
     def forward(given: Iterable[Samples]) -> list[LogProbs]:
@@ -83,7 +86,7 @@ def _graph_file(folder: Path) -> Path:
     key = text_digest(sorted(files), file_digest(Path(__file__).with_name("graph.py")))
     path = cached_assets_path("vocalflows", "int8") / f"{key[:24]}.onnx"
     if not path.is_file():
-        model = _load_torch_model(folder)
+        model = load_torch_model(folder)
         weights = {
             name.removeprefix("wav2vec2."): value.numpy() for name, value in model.state_dict().items()
         }
@@ -104,5 +107,5 @@ def int8_forward(folder: Path) -> Forward:
     if probe.run(None, {"samples": np.ones(64, np.float32)})[0].item() < 63:
         options.add_session_config_entry("session.x64quantprecision", "1")  # exact, but slower on any CPU
     session = onnxruntime.InferenceSession(_graph_file(folder), options, providers=["CPUExecutionProvider"])
-    scale = _input_scaling(folder)
+    scale = input_scaling(folder)
     return lambda clips: parallel_map(lambda clip: session.run(None, {"samples": scale(clip)})[0][0], clips)

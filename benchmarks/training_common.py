@@ -1,0 +1,80 @@
+"""What the training benchmarks share: models that are trained once, and error rates with intervals."""
+
+import argparse
+import sys
+from collections import defaultdict
+from collections.abc import Callable, Iterable
+from pathlib import Path
+
+from vocalflows_bench.benchmark import run_benchmark
+from vocalflows_bench.benchmark.records import Answer
+from vocalflows_bench.benchmark.storing import RESULT, read_result
+from vocalflows_bench.corpora import Corpus
+from vocalflows_bench.error_rates import Errors, pooled, word_errors
+from vocalflows_bench.normalizer import normalize
+from vocalflows_bench.recognizers import load_recognizer
+from vocalflows_bench.statistics import interval
+from vocalflows_bench.training.folder import CONFIG
+from vocalflows_bench.training.record import TrainingRecord, read_training
+from vocalflows_bench.training.settings import TrainSettings
+
+Heard = list[tuple[str, Answer]]  # each with its song's id
+Measure = Callable[[str, str], Errors]
+
+
+def training_parser(description: str | None) -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(description=description, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("data", type=Path, help="a build")
+    parser.add_argument("--work", type=Path, required=True, help="models and transcripts are kept here")
+    parser.add_argument("--speech", help="for the first stage of the models that start from nothing")
+    parser.add_argument("--size", default="small", help="of those models")
+    parser.add_argument("--minutes", type=float, help="for each model's training")
+    parser.add_argument("--steps", type=int, help="in place of --minutes, for a run that repeats exactly")
+    return parser
+
+
+def trained(data: Path, folder: Path, settings: TrainSettings) -> TrainingRecord:
+    """The model in `folder`, which is trained, or resumed, unless it is finished."""
+    if (folder / CONFIG).exists() and (record := read_training(folder)):
+        return record
+    from vocalflows_bench.training.running import train
+
+    return train(data, folder, settings, progress=True, notify=lambda text: print(text, file=sys.stderr))
+
+
+def transcribed(corpus: Corpus, recognizer: str, task: str, folder: Path) -> Heard:
+    """What `bench run` hears in the vocals. It is run unless `folder` has its result."""
+    if not (folder / RESULT).exists():
+        run_benchmark(corpus, load_recognizer(recognizer), folder, task=task, audio="vocals", progress=True)
+    return [(text.id, answer) for text in read_result(folder)[1] for answer in text.answers]
+
+
+def by_text(heard: Iterable[tuple[str, Answer]], measure: Measure = word_errors) -> list[Errors]:
+    """The errors in each distinct text of each song: a chorus that is sung four times is one observation."""
+    groups = defaultdict(list)
+    for song, answer in heard:
+        groups[song, normalize(answer.reference)].append(measure(answer.reference, answer.prediction))
+    return [pooled(groups[key]) for key in sorted(groups)]
+
+
+def share(parts: list[int], wholes: list[int]) -> str:
+    """In percent, with the 95% bootstrap interval where there is one."""
+    if not sum(wholes):
+        return "none"
+    bounds = interval(parts, wholes)
+    spread = f" ({100 * bounds[0]:.0f} to {100 * bounds[1]:.0f})" if bounds else ""
+    return f"{100 * sum(parts) / sum(wholes):.1f}{spread}"
+
+
+def rate(heard: Heard, measure: Measure = word_errors) -> str:
+    errors = by_text(heard, measure)
+    return share([each.total for each in errors], [each.length for each in errors])
+
+
+def of_unheard_acts(corpus: Corpus, training: Corpus) -> set[str]:
+    acts = {song.artist for song in training.songs}
+    return {song.id for song in corpus.songs if song.artist not in acts}
+
+
+def print_table(header: list[str], rows: Iterable[list[str]]) -> None:
+    print("\n".join(f"| {' | '.join(row)} |" for row in [header, ["---"] * len(header), *rows]), end="\n\n")

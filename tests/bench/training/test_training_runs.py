@@ -1,0 +1,152 @@
+import math
+import shutil
+from dataclasses import replace
+from itertools import count
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+import torch
+from safetensors.torch import load_file
+
+from tests.dummies import LINES, files_of, silence, sung_lines
+from vocalflows.cli import main
+from vocalflows_bench.corpora import clips_of, load_corpus
+from vocalflows_bench.provenance import heard_songs
+from vocalflows_bench.recognizers import load_recognizer
+from vocalflows_bench.training import pacing
+from vocalflows_bench.training.batches import Batches
+from vocalflows_bench.training.folder import MODEL_FILES, UNFINISHED
+from vocalflows_bench.training.record import read_training
+from vocalflows_bench.training.running import train
+from vocalflows_bench.training.settings import TrainSettings
+from vocalflows_data.audio import SPEECH_RATE, VOICE_RATE, read_audio, resample
+from vocalflows_data.ctc import load_ctc_model
+from vocalflows_data.errors import VocalFlowsError
+from vocalflows_ga.suggesting import suggest
+
+
+@pytest.fixture(scope="module")
+def few_words(data, write_clips, tmp_path_factory):
+    """Four words, twice each, so that the one clip that validates is learned too."""
+    song = load_corpus(data, "train").songs[0]
+    words = list({word.text.lower(): word for word in song.words if len(word.text) == 4}.items())[:4]
+    clips = clips_of(song, [word for _, word in words], "vocals")
+    rows = [
+        (text, resample(clip, SPEECH_RATE, VOICE_RATE) * gain)
+        for gain in (1, 0.9)
+        for (text, _), clip in zip(words, clips, strict=True)
+    ]
+    return write_clips(tmp_path_factory.mktemp("few") / "words", rows), [text for text, _ in words]
+
+
+@pytest.mark.parametrize("arch", ["deepspeech2", "tdnnf", "mstre", "wav2vec2"])
+def test_each_architecture_learns_a_few_words_by_heart(arch, few_words, tiny_wav2vec2, tmp_path):
+    folder, texts = few_words
+    own = (
+        {"base": tiny_wav2vec2, "max_steps": 200}
+        if arch == "wav2vec2"
+        else {"size": "small", "max_steps": 70}
+    )
+    train(folder, tmp_path, TrainSettings(arch, stages=("lines",), augment=False, learning_rate=6e-3, **own))
+    clips = [read_audio(folder / f"{n}.flac", SPEECH_RATE) for n in range(4)]
+    assert load_recognizer(str(tmp_path)).transcribe(clips) == texts
+
+
+def test_a_finished_model_is_safetensors_with_a_record_of_all_it_heard(staged_model):
+    files, record = files_of(staged_model), read_training(staged_model)
+    assert set(files) == set(MODEL_FILES)
+    assert files["training.png"].startswith(b"\x89PNG")
+    assert [(s.name, s.steps) for s in record.stages] == [("speech", 4), ("words", 4), ("phrases", 4)]
+    assert [song.id for song in heard_songs(staged_model) if song.title] == ["morning", "river"]
+    assert (len(record.songs), record.validation_songs) == (6, ["river"])
+    words = record.stages[1]
+    assert words.clips + words.validation_clips + sum(words.left_out.values()) == sum(
+        len(LINES[n].split()) for n in (*range(4), *range(8, 12))
+    )
+
+
+def test_a_trained_model_guides_a_suggestion(staged_model):
+    assert len(suggest("hold me", recognizer=str(staged_model), takes=2, raw=True, seed=0).takes) == 2
+
+
+def test_a_resumed_run_ends_with_the_same_weights(data, staged_settings, staged_model, tmp_path, monkeypatch):
+    settings, made, batch = replace(staged_settings, checkpoint_minutes=0), [], Batches.batch
+
+    def interrupted_once(self, number):
+        if self.augmentation.semitones:
+            made.append(number)
+            if len(made) == 7:
+                raise KeyboardInterrupt
+        return batch(self, number)
+
+    monkeypatch.setattr(Batches, "batch", interrupted_once)
+    with pytest.raises(KeyboardInterrupt):
+        train(data, tmp_path, settings)
+    assert not (tmp_path / "config.json").exists()
+    with pytest.raises(VocalFlowsError, match="unfinished run with other"):
+        train(data, tmp_path, replace(settings, seed=1))
+    resumed = train(data, tmp_path, settings)
+    assert made == [0, 1, 2, 3, 0, 1, 2, 2, 3, 0, 1, 2, 3]
+    assert files_of(tmp_path)["model.safetensors"] == files_of(staged_model)["model.safetensors"]
+    assert [s.history for s in resumed.stages] == [s.history for s in read_training(staged_model).stages]
+    assert not (tmp_path / UNFINISHED).exists()
+
+
+def test_the_clock_ends_a_run_and_anneals_its_learning_rate(few_words, tmp_path, monkeypatch):
+    monkeypatch.setattr(pacing, "time", SimpleNamespace(monotonic=count(0, 3).__next__))
+    (stage,) = train(
+        few_words[0], tmp_path, TrainSettings("tdnnf", "small", stages=("lines",), max_minutes=1)
+    ).stages
+    rates = [row["learning_rate"] for row in stage.history if "loss" in row]
+    assert (stage.steps, stage.minutes) == (20, 1)
+    assert max(rates) == pytest.approx(3e-3) and rates[0] < 3e-4 and rates[-1] < 4e-4
+
+
+def test_a_model_inherits_what_its_base_heard(few_words, staged_model, tmp_path):
+    settings = TrainSettings("tdnnf", "small", base=str(staged_model), stages=("lines",), max_steps=1)
+    record = train(few_words[0], tmp_path, settings)
+    assert record.songs[:6] == read_training(staged_model).songs and len(record.songs) == 14
+    assert (record.base, record.pretrained, len(record.stages)) == ("model", None, 4)
+    with pytest.raises(VocalFlowsError, match="--arch is mstre"):
+        train(few_words[0], tmp_path / "other", replace(settings, arch="mstre"))
+
+
+def test_clips_that_cannot_be_learned_are_counted_and_no_loss_is_nan(write_clips, tmp_path, capsys):
+    line = sung_lines()[0]
+    rows = [(LINES[0], line), (LINES[1], sung_lines()[1]), ("hush", silence(1))]
+    rows += [(LINES[0], line[: VOICE_RATE // 4]), ("привет", line[1:]), ("", line[2:])]
+    command = ["train", str(write_clips(tmp_path / "clips", rows)), "--out", str(tmp_path / "model")]
+    command += ["--arch", "deepspeech2", "--size", "small", "--stages", "lines", "--max-steps", "3"]
+    assert main(command) == 0
+    (stage,) = read_training(tmp_path / "model").stages
+    assert stage.left_out == {"too short for its text": 1, "text outside the alphabet": 1, "no text": 1}
+    assert [math.isfinite(row["loss"]) for row in stage.history if "loss" in row] == [True] * 3
+    assert "1 (too short for its text)" in capsys.readouterr().err
+    assert main(command) == 1 and "is not empty" in capsys.readouterr().err
+
+
+def test_a_stage_with_no_usable_clip_says_why(write_clips, tmp_path):
+    clips = write_clips(tmp_path / "clips", [(LINES[0], silence(0.1))])
+    with pytest.raises(VocalFlowsError, match=r"no clip to train on.*1 \(too short"):
+        train(clips, tmp_path / "model", TrainSettings("tdnnf", "small", stages=("lines",)))
+    with pytest.raises(VocalFlowsError, match="no word times"):
+        train(clips, tmp_path / "model", TrainSettings("tdnnf", "small"))
+
+
+def test_fine_tuning_leaves_frozen_layers_alone_and_runs_in_int8(few_words, tiny_wav2vec2, tmp_path):
+    base = shutil.copytree(tiny_wav2vec2, tmp_path / "base")
+    record = train(
+        few_words[0], tmp_path / "tuned", TrainSettings(base=str(base), max_steps=3, freeze_layers=1)
+    )
+    before, after = load_file(base / "model.safetensors"), load_file(tmp_path / "tuned" / "model.safetensors")
+    shared = [name for name in before if f"wav2vec2.{name}" in after]
+    moved = [name for name in shared if not torch.equal(before[name], after[f"wav2vec2.{name}"])]
+    assert moved and all(name.startswith("encoder.layers.1.") for name in moved)
+    assert record.pretrained == "base"
+    assert not any(str(tmp_path).encode() in content for content in files_of(tmp_path / "tuned").values())
+    clip = [read_audio(few_words[0] / "0.flac", SPEECH_RATE)]
+    fast, exact = (
+        load_ctc_model(str(tmp_path / "tuned"), device="cpu", int8=x).log_probs(clip) for x in (1, 0)
+    )
+    assert 0 < np.abs(fast[0] - exact[0]).max() < 0.1

@@ -1,0 +1,82 @@
+"""`vocalflows train`."""
+
+import argparse
+from dataclasses import fields
+from pathlib import Path
+
+from vocalflows.cli.common import Commands, add_command, add_force, given, notify
+
+
+def register(commands: Commands) -> None:
+    parser = add_command(commands, "train", "Train a recognizer. The same command again resumes it.", _run)
+    parser.add_argument("data", metavar="DATA", help="a build, or a dataset of audio and text")
+    parser.add_argument("--out", type=Path, required=True, metavar="MODEL", help="a new folder")
+    parser.add_argument(
+        "--arch", choices=("wav2vec2", "deepspeech2", "tdnnf", "mstre"), help="(default: wav2vec2)"
+    )
+    parser.add_argument("--size", choices=("full", "small"), help="small suits a CPU (default: full)")
+    parser.add_argument(
+        "--base", metavar="MODEL", help="a model to go on from (for wav2vec2: facebook/wav2vec2-base-960h)"
+    )
+    parser.add_argument("--device", help="cpu or cuda (default: a GPU where there is one)")
+    add_force(parser)
+    _add_data(parser.add_argument_group("what it learns from"))
+    _add_schedule(parser.add_argument_group("how it learns"))
+
+
+def _stages(text: str) -> tuple[str, ...]:
+    return tuple("".join(text.lower().split()).split(","))
+
+
+def _add_data(group: argparse._ArgumentGroup) -> None:
+    group.add_argument(
+        "--stages",
+        type=_stages,
+        metavar="A,B",
+        help="of speech, words, phrases and lines, in order; A+B mixes two "
+        "(default: lines for wav2vec2, else words,phrases; speech first, if given)",
+    )
+    group.add_argument("--speech", metavar="DATASET", help="audio and text, in a folder or on the Hub")
+    group.add_argument("--speech-config", metavar="NAME", help="its config, such as clean")
+    group.add_argument("--speech-split", metavar="NAME", help="its split, such as train.100 (default: train)")
+    group.add_argument("--audio", choices=("vocals", "mix"), help="(default: vocals, where there are any)")
+    songs = {"nargs": "+", "action": "extend", "metavar": "SONG"}
+    group.add_argument("--test-songs", **songs, help="ids or titles to hold out, besides the test split")
+    group.add_argument("--validation-songs", **songs, help="(default: a tenth of the training songs)")
+    group.add_argument(
+        "--split-by",
+        choices=("song", "clip"),
+        help="clip is the thesis's 70/30, which flatters (default: song)",
+    )
+
+
+def _add_schedule(group: argparse._ArgumentGroup) -> None:
+    group.add_argument("--epochs", type=int, metavar="N", help="of each stage (default: 10, if unbounded)")
+    group.add_argument("--max-steps", type=int, metavar="N", help="of all stages together")
+    group.add_argument("--max-minutes", type=float, metavar="N", help="of all stages together")
+    group.add_argument("--learning-rate", type=float, metavar="RATE", help="at its peak")
+    group.add_argument("--batch-size", type=int, metavar="N", help="the most clips in a batch")
+    group.add_argument("--batch-seconds", type=float, metavar="N", help="the most audio in a batch")
+    group.add_argument("--freeze-layers", type=int, metavar="N", help="wav2vec2's lowest (default: 0)")
+    group.add_argument("--no-augment", dest="augment", action="store_false", help="no pitch, tempo or masks")
+    group.add_argument(
+        "--checkpoint-minutes", type=float, metavar="N", help="between checkpoints (default: 5)"
+    )
+    group.add_argument("--seed", type=int, metavar="N", help="(default: 0)")
+
+
+def _run(options: argparse.Namespace) -> int:
+    from vocalflows_bench.training.settings import TrainSettings
+
+    chosen = given(options, *(field.name for field in fields(TrainSettings)))
+    settings = TrainSettings(**{k: tuple(v) if isinstance(v, list) else v for k, v in chosen.items()})
+
+    from vocalflows_bench.training.running import train  # after the settings, which are refused at once
+
+    record = train(options.data, options.out, settings, force=options.force, progress=True, notify=notify)
+    for stage in record.stages:
+        figures = stage.validation
+        errors = f" Validation WER {figures['wer']:.1%}, CER {figures['cer']:.1%}." if figures else ""
+        print(f"{stage.name}: {stage.steps:,} steps over {stage.hours_heard:.2f} hours of audio.{errors}")
+    print(f"The model is in {options.out}. See {options.out / 'training.png'}")
+    return 0

@@ -1,0 +1,117 @@
+"""Training clips: spans of recordings that are decoded once, to disk, so that memory stays flat."""
+
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+from pathlib import Path
+
+import numpy as np
+from tqdm import tqdm
+
+from vocalflows_bench.corpora import CorpusSong, Item, clips_of
+from vocalflows_bench.corpora.cutting import _with_margin
+from vocalflows_bench.normalizer import normalize
+from vocalflows_data.audio import SPEECH_RATE, Samples, Seconds
+from vocalflows_data.ctc import Alphabet
+from vocalflows_data.files import staged
+
+PHRASE_WORDS = (3, 4, 5)
+MOST_REPEATS = 3
+LONGEST_CLIP: Seconds = 36.0  # LibriSpeech's longest is 35 s
+_LONGEST_REST: Seconds = 1.0  # inside a phrase
+_SHORTEST_CLIP: Seconds = 0.04
+_FULL_SCALE = 32768
+
+
+@dataclass(frozen=True, slots=True)
+class Recording:
+    """`count` 16-bit samples at `SPEECH_RATE`, from sample `first` of a file."""
+
+    file: Path
+    first: int
+    count: int
+
+    def span(self, start: Seconds, end: Seconds) -> "Recording":
+        first, last = (min(self.count, max(0, round(time * SPEECH_RATE))) for time in (start, end))
+        return Recording(self.file, self.first + first, last - first)
+
+
+@dataclass(frozen=True, slots=True)
+class Clip:
+    """`text` is normalised."""
+
+    id: str
+    text: str
+    audio: Recording
+    trusted: bool = True
+
+    @property
+    def target(self) -> str:
+        """A clip closes with a space, as wav2vec2's do, so that even one word teaches where words end."""
+        return f"{self.text} "
+
+    @property
+    def seconds(self) -> Seconds:
+        return self.audio.count / SPEECH_RATE
+
+    def samples(self) -> Samples:
+        pcm = np.fromfile(self.audio.file, np.int16, self.audio.count, offset=2 * self.audio.first)
+        return pcm.astype(np.float32) / _FULL_SCALE
+
+
+def decoded(songs: Sequence[CorpusSong], audio: str, folder: Path, *, progress: bool) -> list[Recording]:
+    """Each song's audio in `folder`, which is written unless an earlier run did so."""
+    if not folder.is_dir():
+        with staged(folder) as draft:
+            draft.mkdir()
+            counts = []
+            with (draft / "audio.pcm").open("wb") as file:
+                for song in tqdm(songs, "Decoding", unit="recording", disable=not progress):
+                    (samples,) = clips_of(song, song.items("song"), audio)
+                    level = (_FULL_SCALE - 1) / max(1.0, float(np.abs(samples).max()))
+                    file.write(np.rint(samples * level).astype(np.int16).tobytes())
+                    counts.append(len(samples))
+            np.save(draft / "starts.npy", np.cumsum([0, *counts]))
+    pcm, starts = folder / "audio.pcm", np.load(folder / "starts.npy").tolist()
+    return [Recording(pcm, first, last - first) for first, last in pairwise(starts)]
+
+
+def phrases(words: Sequence[Item]) -> Iterator[Item]:
+    """Each run of 3 to 5 words with no long rest in it, the first three times that it is sung."""
+    texts, sung = [normalize(word.text) for word in words], Counter[str]()
+    for size in PHRASE_WORDS:
+        for first in range(len(words) - size + 1):
+            run, text = words[first : first + size], " ".join(filter(None, texts[first : first + size]))
+            if any(after.start - (word.end or 0) > _LONGEST_REST for word, after in pairwise(run)):
+                continue
+            trusted = all(word.trusted for word in run)
+            sung[text] += trusted
+            if sung[text] <= MOST_REPEATS:
+                yield Item(f"{run[0].id}+{size}", text, run[0].start, run[-1].end, trusted)
+
+
+def clips_in(song: CorpusSong, audio: Recording, kind: str) -> Iterator[Clip]:
+    """A song's words, phrases or lines, cut as the benchmark cuts them. Speech comes in lines."""
+    items = song.words if kind == "words" else phrases(song.words) if kind == "phrases" else song.lines
+    sung = [(each.start, each.end) for each in song.words or song.lines if each.end and each.end > each.start]
+    for item in items:
+        span = audio if item.end is None else audio.span(*_with_margin(item.start, item.end, sung))
+        yield Clip(item.id, normalize(item.text), span, item.trusted)
+
+
+def fault_of(clip: Clip, alphabet: Alphabet, frames_in: Callable[[int], int], fastest: float) -> str | None:
+    """Why a clip cannot be learned from, even if only when it is played `fastest` times as fast."""
+    if not clip.trusted:
+        return "doubtful times"
+    if not clip.text:
+        return "no text"
+    if len(alphabet.encode(clip.text)) != len(clip.text):
+        return "text outside the alphabet"
+    if clip.seconds > LONGEST_CLIP:
+        return "too long"
+    # CTC needs a frame for each symbol, and a blank between two that are the same.
+    needed = len(clip.target) + sum(symbol == after for symbol, after in pairwise(clip.target))
+    if clip.seconds < _SHORTEST_CLIP or frames_in(int(clip.audio.count / fastest)) < needed:
+        return "too short for its text"
+    return None

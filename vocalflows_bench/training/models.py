@@ -1,0 +1,113 @@
+"""The model that a run starts from, and a model made ready to learn."""
+
+import json
+import math
+import shutil
+from pathlib import Path
+from string import ascii_lowercase
+from typing import Any
+
+import torch
+from transformers import Wav2Vec2FeatureExtractor
+
+from vocalflows_bench.training.augmentation import Augmentation, masked
+from vocalflows_bench.training.folder import PREPROCESSOR
+from vocalflows_bench.training.settings import PRETRAINED, TrainSettings
+from vocalflows_data.audio import SPEECH_RATE
+from vocalflows_data.ctc import Alphabet, is_ctc
+from vocalflows_data.ctc.architectures import CLASSES
+from vocalflows_data.ctc.runtimes import load_torch_model
+from vocalflows_data.errors import VocalFlowsError
+from vocalflows_data.files import write_json
+from vocalflows_data.hub import model_config, model_folder
+
+# The thesis's comma and full stop are not sung. Their places go to CTC's blank and the space.
+VOCABULARY = {symbol: index for index, symbol in enumerate(["<pad>", "|", "'", *ascii_lowercase])}
+_FINE_TUNING = {
+    # wav2vec2-base-960h lacks the vector that its own masks need, and they fail on a clip as short as a word.
+    "mask_time_prob": 0.0,
+    "mask_feature_prob": 0.0,
+    # These two are the costly ones on a CPU. Layer drop and the other dropouts stay.
+    "attention_dropout": 0.0,
+    "activation_dropout": 0.0,
+    "dtype": "float32",
+}
+
+
+def base_folder(settings: TrainSettings) -> Path | None:
+    if settings.base_model is None:
+        return None
+    folder = model_folder(settings.base_model)
+    config = model_config(folder)
+    wanted = PRETRAINED if settings.arch == PRETRAINED else CLASSES[settings.arch][0].model_type
+    if config.get("model_type") != wanted:
+        raise VocalFlowsError(
+            f"{settings.base_model} is a {config.get('model_type')} model, and --arch is {settings.arch}."
+        )
+    if is_ctc(config) and not (folder / "vocab.json").is_file():
+        raise VocalFlowsError(f"{settings.base_model} has no vocab.json, so its symbols are unknown.")
+    return folder
+
+
+def write_first_model(settings: TrainSettings, base: Path | None, folder: Path) -> None:
+    """New weights, or those of `base`. One that never learned letters is given ours."""
+    torch.manual_seed(settings.seed)
+    vocabulary = VOCABULARY
+    if base is None:
+        config, architecture = CLASSES[settings.arch]
+        model = architecture(config(**settings.preset.layers))
+    elif is_ctc(model_config(base)):
+        vocabulary = json.loads((base / "vocab.json").read_bytes())
+        model = load_torch_model(base, **(_FINE_TUNING if settings.arch == PRETRAINED else {}))
+    else:
+        model = load_torch_model(base, vocab_size=len(vocabulary), pad_token_id=0, **_FINE_TUNING)
+    model.save_pretrained(folder)
+    write_json(folder / "vocab.json", vocabulary)
+    blank = next(symbol for symbol, index in vocabulary.items() if index == model.config.pad_token_id)
+    write_json(
+        folder / "tokenizer_config.json", {"tokenizer_class": "Wav2Vec2CTCTokenizer", "pad_token": blank}
+    )
+    if base is not None and (base / PREPROCESSOR).is_file():
+        shutil.copyfile(base / PREPROCESSOR, folder / PREPROCESSOR)
+    else:
+        Wav2Vec2FeatureExtractor(return_attention_mask=takes_mask(model)).save_pretrained(folder)
+
+
+def alphabet_of(folder: Path) -> Alphabet:
+    config, vocabulary = model_config(folder), json.loads((folder / "vocab.json").read_bytes())
+    return Alphabet.from_vocabulary(vocabulary, config["pad_token_id"], config["vocab_size"])
+
+
+def takes_mask(model: Any) -> bool:
+    """wav2vec2 with group norm was trained on padding with no attention mask, and does worse with one."""
+    return getattr(model.config, "feat_extract_norm", None) != "group"
+
+
+def frames_of(model: Any, samples: torch.Tensor) -> torch.Tensor:
+    return model._get_feat_extract_output_lengths(samples)
+
+
+def learner(folder: Path, freeze_layers: int, augmentation: Augmentation) -> Any:
+    """The model in `folder`, with masks on its features in training, and with what is to stay frozen."""
+    model = load_torch_model(folder)
+    if model.config.model_type == PRETRAINED:
+        _freeze(model, freeze_layers)
+        features, hop = model.wav2vec2.feature_projection.projection, math.prod(model.config.conv_stride)
+    else:
+        features, hop = model.mel, model.mel.hop
+    features.register_forward_hook(
+        lambda layer, _, output: masked(output, hop / SPEECH_RATE, augmentation) if layer.training else output
+    )
+    return model
+
+
+def _freeze(model: Any, layers: int) -> None:
+    """No gradient is computed below the lowest layer that learns."""
+    body = model.wav2vec2
+    if layers > len(body.encoder.layers):
+        raise VocalFlowsError(
+            f"The model has {len(body.encoder.layers)} layers, so {layers} cannot be frozen."
+        )
+    body.requires_grad_(False)
+    body.encoder.layers[layers:].requires_grad_(True)
+    model.freeze_feature_encoder()

@@ -1,0 +1,218 @@
+"""`train`: a recognizer from a build, stage by stage."""
+
+import math
+import shutil
+from collections.abc import Callable, Sequence
+from contextlib import nullcontext
+from dataclasses import asdict, dataclass, replace
+from functools import cache, partial
+from pathlib import Path
+
+import torch
+from accelerate import PartialState
+from tqdm import tqdm
+
+from vocalflows_bench.provenance import Provenance, model_provenance
+from vocalflows_bench.training import models
+from vocalflows_bench.training.augmentation import NO_AUGMENTATION, Augmentation
+from vocalflows_bench.training.batches import Batches
+from vocalflows_bench.training.card import model_card
+from vocalflows_bench.training.clips import decoded, fault_of
+from vocalflows_bench.training.figure import training_figure
+from vocalflows_bench.training.folder import (
+    CARD,
+    FIGURE,
+    SIDE_FILES,
+    UNFINISHED,
+    claimed,
+    copy_model,
+    require_usable,
+)
+from vocalflows_bench.training.lessons import Decoded, Lesson, counts_text, lesson_of
+from vocalflows_bench.training.pacing import budget_of
+from vocalflows_bench.training.record import StageRecord, TrainingRecord, read_training
+from vocalflows_bench.training.settings import SPEECH, TrainSettings
+from vocalflows_bench.training.splitting import Source, Sources, as_heard, choose_sources
+from vocalflows_bench.training.stage import run_stage
+from vocalflows_data.ctc.runtimes import input_scaling, load_torch_model
+from vocalflows_data.errors import VocalFlowsError
+from vocalflows_data.files import remove, staged, text_digest, write_bytes
+from vocalflows_data.hardware import choose_device
+
+_RECORDED_SETTINGS = (
+    "size",
+    "split_by",
+    "epochs",
+    "max_steps",
+    "max_minutes",
+    "freeze_layers",
+    "augment",
+    "seed",
+)
+
+
+@dataclass(frozen=True)
+class _Run:
+    """`processes` are those that torchrun started, or this one alone. Only the first of them writes."""
+
+    settings: TrainSettings
+    sources: Sources
+    work: Path
+    device: str
+    processes: PartialState
+    progress: bool
+
+    @property
+    def augmentation(self) -> Augmentation:
+        return Augmentation() if self.settings.augment else NO_AUGMENTATION
+
+    def model_after(self, stages: int) -> Path:
+        return self.work / (f"stage-{stages}" if stages else "first")
+
+    def source_of(self, kind: str) -> Source:
+        source = self.sources.speech if kind == SPEECH else self.sources.sung
+        assert source is not None
+        return source
+
+
+def _digest(settings: TrainSettings, sources: Sources, base: Provenance | None) -> str:
+    """Of all that the result depends on. The data counts by its content, wherever it lies."""
+    heard = [(s.audio, s.songs, sorted(s.validation)) for s in (sources.sung, sources.speech) if s]
+    return text_digest(replace(settings, device=None, checkpoint_minutes=0), heard, base and base.revision)
+
+
+def _first_record(settings: TrainSettings, base: Provenance | None, folder: Path | None) -> TrainingRecord:
+    """What the model has learned before this run."""
+    name, earlier = base.name if base else None, read_training(folder) if folder else None
+    preset = {key: value for key, value in asdict(settings.preset).items() if key != "layers"}
+    stated = {key: getattr(settings, key) for key in _RECORDED_SETTINGS} | preset
+    if earlier is None:
+        return TrainingRecord(settings.arch, 0, name, name, stated, [], [], [])
+    return replace(earlier, base=name, settings=stated, validation_songs=[])
+
+
+def _lessons(run: _Run) -> list[Lesson]:
+    """Every stage's, so that one with no usable clip is found before any training."""
+    audio: dict[str, Decoded] = {}
+    for kind in sorted(run.settings.kinds):
+        source, folder = run.source_of(kind), run.work / (SPEECH if kind == SPEECH else "songs")
+        audio[kind] = source, decoded(source.songs, source.audio, folder, progress=run.progress)
+    model = load_torch_model(run.model_after(0))
+    frames_in = cache(lambda samples: int(models.frames_of(model, torch.tensor(samples))))
+    alphabet = models.alphabet_of(run.model_after(0))
+    fault = partial(fault_of, alphabet=alphabet, frames_in=frames_in, fastest=run.augmentation.tempo)
+    by_clip = run.settings.split_by == "clip"
+    return [lesson_of(stage, audio, fault, by_clip=by_clip) for stage in run.settings.stage_names]
+
+
+def _train_stage(run: _Run, number: int, lesson: Lesson) -> None:
+    """From the model of the stages before, to a folder with this stage's model and record."""
+    settings, before, work = (
+        run.settings,
+        run.model_after(number),
+        run.work / f"stage-{number + 1}-checkpoints",
+    )
+    model = models.learner(before, settings.freeze_layers, run.augmentation)
+    validation = Batches(
+        lesson.validation, models.alphabet_of(before), input_scaling(before), settings.preset
+    )
+    training = replace(validation, clips=lesson.training, augmentation=run.augmentation, seed=settings.seed)
+    budget = budget_of(settings, number, math.ceil(training.per_epoch / run.processes.num_processes))
+    shape = "{l_bar}{bar}| [{elapsed}<{remaining}{postfix}]"
+    with tqdm(desc=lesson.name, total=100, bar_format=shape, mininterval=1, disable=not run.progress) as bar:
+        done = run_stage(model, training, validation, budget, work=work, device=run.device, bar=bar)
+    if not run.processes.is_main_process:
+        return
+    heard = {kind: run.source_of(kind) for kind in lesson.name.split("+")}
+    stage = StageRecord(
+        name=lesson.name,
+        data=list(dict.fromkeys(source.name for source in heard.values())),
+        clips=len(lesson.training),
+        hours=sum(clip.seconds for clip in lesson.training) / 3600,
+        validation_clips=len(lesson.validation),
+        left_out=dict(lesson.left_out),
+        steps=done.step,
+        hours_heard=training.seconds_in(done.step * run.processes.num_processes) / 3600,
+        minutes=done.seconds / 60,
+        history=done.history,
+    )
+    with staged(run.model_after(number + 1)) as draft:
+        model.save_pretrained(draft)
+        for name in SIDE_FILES:
+            shutil.copyfile(before / name, draft / name)
+        record = _extended(_record_in(before), stage, list(heard.values()), run.sources.sung)
+        replace(record, parameters=model.num_parameters()).write(draft)
+    remove(work)
+
+
+def _extended(
+    record: TrainingRecord, stage: StageRecord, heard: Sequence[Source], sung: Source | None
+) -> TrainingRecord:
+    songs = dict.fromkeys([*record.songs, *(as_heard(song) for source in heard for song in source.songs)])
+    validation = [as_heard(song).id for song in sung.songs if song.id in sung.validation] if sung else []
+    return replace(record, stages=[*record.stages, stage], songs=list(songs), validation_songs=validation)
+
+
+def _record_in(folder: Path) -> TrainingRecord:
+    record = read_training(folder)
+    assert record is not None
+    return record
+
+
+def _finish(last: Path, out: Path, record: TrainingRecord) -> None:
+    write_bytes(last / FIGURE, training_figure(f"Training of {record.arch}", record.stages))
+    write_bytes(last / CARD, model_card(record))
+    copy_model(last, out)
+
+
+def _notices(sources: Sources, base: Provenance | None, lessons: Sequence[Lesson]) -> list[str]:
+    notices = [notice for source in (sources.sung, sources.speech) if source for notice in source.notices]
+    if base and (known := base.heard_among(sources.test)):
+        notices.append(
+            f"{base.name} has heard {', '.join(known)}, so a test on those will flatter this model."
+        )
+    return notices + [
+        f"{lesson.name}: {len(lesson.training):,} training and {len(lesson.validation):,} validation clips. "
+        f"Left out: {counts_text(lesson.left_out)}."
+        for lesson in lessons
+    ]
+
+
+def train(
+    data: str | Path,
+    out: str | Path,
+    settings: TrainSettings = TrainSettings(),
+    *,
+    force: bool = False,
+    progress: bool = False,
+    notify: Callable[[str], None] = lambda _: None,
+) -> TrainingRecord:
+    """Train on the train split of `data`, and write the model to `out`. Called again, it resumes."""
+    out, device = Path(out), choose_device(settings.device)
+    if ":" in device:
+        raise VocalFlowsError("Training uses every visible GPU: choose them with CUDA_VISIBLE_DEVICES.")
+    require_usable(out, force=force)
+    processes = PartialState(cpu=device == "cpu")
+    is_writer = processes.is_main_process
+    with processes.main_process_first():
+        sources, folder = choose_sources(data, settings), models.base_folder(settings)
+    base = model_provenance(str(settings.base_model), folder, "") if folder else None
+    run = _Run(settings, sources, out / UNFINISHED, device, processes, progress and is_writer)
+    with claimed(out, _digest(settings, sources, base), force=force) if is_writer else nullcontext():
+        with processes.main_process_first():
+            if not run.model_after(0).is_dir():
+                with staged(run.model_after(0)) as draft:
+                    models.write_first_model(settings, folder, draft)
+                    _first_record(settings, base, folder).write(draft)
+            lessons = _lessons(run)
+        for notice in _notices(sources, base, lessons) if is_writer else ():
+            notify(notice)
+        for number, lesson in enumerate(lessons):
+            if not run.model_after(number + 1).is_dir():
+                _train_stage(run, number, lesson)
+            processes.wait_for_everyone()
+        record = _record_in(run.model_after(len(lessons)))
+        processes.wait_for_everyone()
+        if is_writer:
+            _finish(run.model_after(len(lessons)), out, record)
+    return record
