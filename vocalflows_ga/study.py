@@ -32,7 +32,10 @@ MAX_WORDS = 15  # in a lyric, which a listener has to write down
 
 def _sung_text(lyric: str) -> str:
     """The words that a listener should hear, without marks of pronunciation."""
-    text = " ".join(line.text for line in read_lyric(lyric))
+    try:
+        text = " ".join(line.text for line in read_lyric(lyric))
+    except VocalFlowsError as error:
+        raise VocalFlowsError(f"The study cannot use {lyric[:40]!r}. {error}") from error
     if len(text.split()) > MAX_WORDS:
         raise VocalFlowsError(
             f"A study's lyric has at most {MAX_WORDS} words, and {text[:40]!r}... has more."

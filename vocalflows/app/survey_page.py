@@ -18,18 +18,23 @@ from vocalflows_data.templates import render
 Updates = dict[Any, Any]
 
 _TEMPLATE = Path(__file__).with_name("survey_screen.html")
-# Fixed, as Gradio's random ones would lock each browser out of its own ticket at a restart. Neither is secret.
+# Gradio's own key and secret are random, and would lock each browser out of its ticket at a restart.
 _STORAGE_KEY = "vocalflows-survey"
-_RETRY_SECONDS = 5
+_RETRY_SECONDS = 10
 _WAYS = ("I sing", "I play an instrument", "I write or produce music", "None of these")
 _NOT_SAVED = "Your answer could not be saved. It is still on this page: please try again in a moment."
+_NO_RESPONSE = (
+    "Your answer is not saved yet: the server does not respond. Please wait or try again, and if this "
+    "question comes back, answer it once more."
+)
 _AT_RISK = "Your answers cannot be copied to lasting storage just now. This browser keeps them, so do go on."
+_SHOW_QUESTION = "() => document.getElementById('survey-screen')?.scrollIntoView({block: 'nearest'})"
 # The queue's limit is for the whole app, so a line of singers would shut the survey out of it.
 _EVENT: dict[str, Any] = {"queue": False, "api_visibility": "private", "show_progress": "hidden"}
 
 
-def _notice(text: str) -> str:
-    return render(_TEMPLATE, screen="notice", text=text)
+def _notice(text: str, *, is_delayed: bool = False) -> str:
+    return render(_TEMPLATE, screen="notice", text=text, is_delayed=is_delayed)
 
 
 def _screen(survey: Survey, position: Position) -> str:
@@ -63,7 +68,14 @@ class _Form:
     @classmethod
     def lay_out(cls) -> "_Form":
         def scale(label: str, info: str | None, choices: tuple[int, ...], name: str) -> gr.Radio:
-            return gr.Radio(list(choices), label=label, info=info, visible=False, elem_id=f"survey-{name}")
+            return gr.Radio(
+                list(choices),
+                label=label,
+                info=info,
+                visible=False,
+                elem_id=f"survey-{name}",
+                elem_classes="survey-scale",
+            )
 
         return cls(
             gr.BrowserState(storage_key=_STORAGE_KEY, secret=_STORAGE_KEY),
@@ -142,6 +154,9 @@ def survey_page(blocks: gr.Blocks, survey: Callable[[], Survey]) -> None:
     outputs = list(vars(form).values())
     gr.on([blocks.load, form.retry.tick], resume, form.ticket, outputs, **_EVENT)
     fields = [form.ticket, form.heard, form.recognition, form.melody, form.beeps, form.music]
-    answered = form.button.click(answer, fields, outputs, **_EVENT)
-    # In the browser, as the server may be what failed.
-    answered.failure(None, None, form.notice, js=f"() => {json.dumps(_notice(_NOT_SAVED))}", **_EVENT)
+    # Gradio fires no event once the server is gone. So each click sets a notice that shows after a pause,
+    # unless the server's response has replaced it.
+    overdue = json.dumps(_notice(_NO_RESPONSE, is_delayed=True))
+    form.button.click(None, None, form.notice, js=f"() => {overdue}", **_EVENT)
+    form.button.click(answer, fields, outputs, **_EVENT)
+    form.screen.change(None, js=_SHOW_QUESTION, **_EVENT)

@@ -16,7 +16,7 @@ _COMMONEST = 3
 
 @dataclass(frozen=True)
 class Estimate:
-    """`interval` is at 95%, and None where `participants` are too few."""
+    """`interval` is at 95%, and None where the `participants` do not differ."""
 
     value: float
     interval: tuple[float, float] | None
@@ -67,9 +67,10 @@ def _estimate(
     if not points:
         return None
     got, counts = zip(*points, strict=True)
-    if measure == EXACT and lyric is not None:
+    if measure in (WORDS, EXACT) and (set(counts) == {1} or sum(got) in (0, sum(counts))):
         return _share([bool(right) for right in got])
-    return Estimate(sum(got) / sum(counts), interval(got, counts), len(points))
+    is_unanimous = len({own / count for own, count in points}) == 1  # which shows nothing of the spread
+    return Estimate(sum(got) / sum(counts), None if is_unanimous else interval(got, counts), len(points))
 
 
 def _against_baseline(people: Sequence[Participant], measure: str) -> Comparison:

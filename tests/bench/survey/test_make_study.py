@@ -38,7 +38,7 @@ def test_the_baseline_is_sung_as_the_takes_are(tmp_path, monkeypatch):
         (["alone"], "from 2 to 12, not 1"),
         (["Warm sun", "warm sun!"], "are the same"),
         (["sun", "la " * 16], "at most 15 words"),
-        (["sun", "..."], "no word"),
+        (["sun", "[Verse]"], "cannot use .*Verse.* no word"),
     ],
 )
 def test_unfit_lyrics_are_refused_before_any_singing(tmp_path, lyrics, message):

@@ -55,6 +55,8 @@ def test_first_hearings_are_scored_by_lyric_and_method(report):
         }
     )
     assert (kettle.missed, kettle.misheard) == ([("kettle", 1)], [("purple cattle", 1)])
+    assert kettle.scores["words"]["baseline"].interval is None
+    assert report.findings.against_baseline["exact"].second.interval == pytest.approx((0, 0.390), abs=0.001)
     assert report.findings.against_baseline["words"].first.value == pytest.approx(21 / 30)
 
 
