@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from vocalflows_bench.error_rates import Errors, pooled
-from vocalflows_bench.recognizers.whisper import WhisperRecognizer
+from vocalflows_bench.recognizers.seq2seq import Seq2SeqRecognizer
 from vocalflows_data.audio import SPEECH_RATE, read_audio
 from vocalflows_data.files import file_digest, write_json
 from vocalflows_data.textfiles import read_text
@@ -25,8 +25,8 @@ def read_phrases(path: Path) -> list[str]:
 
 
 @cache
-def _judge() -> WhisperRecognizer:
-    return WhisperRecognizer(JUDGE, dtype="bfloat16")  # twice as fast as float32 on recent CPUs
+def _judge() -> Seq2SeqRecognizer:
+    return Seq2SeqRecognizer(JUDGE, dtype="bfloat16")  # twice as fast as float32 on recent CPUs
 
 
 def judged(files: Sequence[Path], work: Path) -> list[str]:

@@ -45,7 +45,9 @@ class Provenance:
 def heard_songs(folder: Path) -> tuple[HeardSong, ...] | None:
     if not (folder / TRAINING_RECORD).is_file():
         return None
-    return tuple(HeardSong(**song) for song in read_versioned(folder / TRAINING_RECORD, TRAINING_VERSION)["songs"])
+    return tuple(
+        HeardSong(**song) for song in read_versioned(folder / TRAINING_RECORD, TRAINING_VERSION)["songs"]
+    )
 
 
 def model_provenance(name: str, folder: Path, precision: str) -> Provenance:

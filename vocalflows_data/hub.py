@@ -19,18 +19,21 @@ def hub_errors(what: str) -> Iterator[None]:
         raise SetupError(f"{what}: {first_line(error)}") from error
 
 
-def model_folder(name: str) -> Path:
-    """A model's files. The Hub is asked only when the cache does not hold the model."""
+def model_folder(name: str, *, code: bool = False) -> Path:
+    """A model's files, with its Python only if `code`. The Hub is asked only when the cache lacks them."""
     if Path(name).is_dir():
         if not (Path(name) / "config.json").is_file():
             raise SetupError(f"The folder {name} holds no model: it has no config.json.")
         return Path(name)
     from huggingface_hub import snapshot_download
 
-    patterns = ["*.json", "*.txt", "model.safetensors", "model-*.safetensors"]
+    patterns = ["*.json", "*.txt", "model.safetensors", "*.model", "model-*.safetensors", *["*.py"] * code]
     with suppress(OSError, ValueError):
         folder = Path(snapshot_download(name, allow_patterns=patterns, local_files_only=True))
-        if all(any(folder.glob(needed)) for needed in ("*.safetensors", "config.json", "vocab.json")):
+        if all(
+            any(folder.glob(needed))
+            for needed in ["*.safetensors", "config.json", "vocab.json", *["*.py"] * code]
+        ):
             return folder
     with hub_errors(f"The model {name} is no folder here, and cannot be downloaded"):
         folder = Path(snapshot_download(name, allow_patterns=patterns))

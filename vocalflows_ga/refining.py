@@ -9,7 +9,9 @@ from typing import Any
 import numpy as np
 
 from vocalflows_bench.recognizers import Recognizer, load_recognizer
+from vocalflows_bench.recognizers.own import names_function
 from vocalflows_data.bank import Bank, open_bank
+from vocalflows_data.ctc import DEFAULT_CTC_MODEL
 from vocalflows_data.errors import VocalFlowsError, require_between
 from vocalflows_data.lyrics import spoken_words
 from vocalflows_ga.lyric import read_lyric
@@ -140,7 +142,9 @@ def refine(
         )
         favourites = list(zip(*(_genomes(record["takes"][n - 1], lines, palette) for n in like), strict=True))
         arrangement = record["arrangement"] and Arrangement.from_record(record["arrangement"])
-        recognizer = recognizer or earlier["recognizer"]
+        # Takes may come from a stranger, whose file must not choose what is imported.
+        if not recognizer and names_function(recognizer := earlier["recognizer"]):
+            recognizer = DEFAULT_CTC_MODEL
     except (KeyError, TypeError, ValueError) as error:
         raise VocalFlowsError(f"{Path(folder) / RECORD} is damaged ({error!r}).") from error
     kept, seed = kept_words(lines, [keep] if isinstance(keep, str | int) else keep), choose_seed(seed)

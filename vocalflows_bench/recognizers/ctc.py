@@ -7,9 +7,14 @@ from itertools import pairwise
 import numpy as np
 from numpy.typing import NDArray
 
+from vocalflows_bench.provenance import Provenance, model_provenance
+from vocalflows_bench.recognizers.ctc_lines import heard_lines
+from vocalflows_bench.recognizers.protocol import HeardLine
 from vocalflows_data.alignment.viterbi import Chain, best_path
-from vocalflows_data.audio import Samples
+from vocalflows_data.audio import Samples, Seconds
 from vocalflows_data.ctc import Alphabet, CtcModel, LogProbs
+from vocalflows_data.ctc.runtimes import has_int8_graph
+from vocalflows_data.hub import model_folder
 
 # For a symbol that cannot be placed at all, as when there are more symbols than frames.
 _WORST_SYMBOL_NATS = 20.0
@@ -18,6 +23,7 @@ _WORST_SYMBOL_NATS = 20.0
 @dataclass(frozen=True)
 class CtcRecognizer:
     model: CtcModel
+    longest: Seconds = 15.0  # about the utterances that speech models are trained on
 
     @property
     def name(self) -> str:
@@ -25,6 +31,14 @@ class CtcRecognizer:
 
     def transcribe(self, clips: Sequence[Samples]) -> list[str]:
         return [self.model.alphabet.decode(log_probs) for log_probs in self.model.log_probs(clips)]
+
+    def provenance(self) -> Provenance:
+        folder = model_folder(self.name)
+        is_int8 = self.model.device == "cpu" and has_int8_graph(folder)
+        return model_provenance(self.name, folder, "int8" if is_int8 else "float32")
+
+    def lines(self, pieces: Sequence[Samples]) -> list[list[HeardLine]]:
+        return [heard_lines(log_probs, self.model) for log_probs in self.model.log_probs(pieces)]
 
 
 def _topology(symbols: Sequence[int], blank: int) -> tuple[NDArray[np.intp], NDArray[np.bool_]]:

@@ -1,46 +1,139 @@
-"""Whisper as a recognizer of short clips."""
+"""Whisper, decoded for lyrics."""
 
-from collections.abc import Sequence
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import groupby
 
-from vocalflows_data.audio import SPEECH_RATE, Samples
-from vocalflows_data.errors import VocalFlowsError
+import torch
+
+from vocalflows_bench.recognizers.beam_search import Hypothesis, beam_search
+from vocalflows_bench.recognizers.protocol import HeardLine, require_short
+from vocalflows_bench.recognizers.seq2seq import Seq2SeqRecognizer
+from vocalflows_bench.recognizers.whisper_decoder import SteppedDecoder
+from vocalflows_bench.recognizers.whisper_rules import STAMP_SECONDS, WhisperRules
+from vocalflows_data.audio import SPEECH_RATE, Samples, Seconds
 from vocalflows_data.hardware import choose_device
-from vocalflows_data.hub import model_folder, quiet_transformers
 
-_WINDOW_SECONDS = 30
-_BATCH = 8
-_TOKENS_A_SECOND = 12  # more than anyone sings, and an end to a repetition loop
+# What the subtitles that Whisper learned from say over music. The large models write these with confidence.
+_CAPTION = re.compile(
+    r"((thanks|thank you)( (very|so) much)?( for (watching|listening).*)? |so |you |bye |the end "
+    r"|(\w+ )?(music|solo|instrumental|applause)( playing| plays)? |(subtitles|captions) by .*)*"
+)
 
 
-class WhisperRecognizer:
-    """Greedy English decoding with no prompt. `dtype` is a torch type's name."""
+def is_caption(text: str) -> bool:
+    """Whether a whole piece is only such words. Inside a verse they are lyrics like any others."""
+    words = list(dict.fromkeys(re.findall(r"[\w']+", text.lower())))
+    return bool(_CAPTION.fullmatch("".join(f"{word} " for word in words)))
 
-    def __init__(self, name: str, device: str | None = None, dtype: str = "float32") -> None:
-        from transformers import WhisperForConditionalGeneration, WhisperProcessor
 
-        quiet_transformers()
-        folder = model_folder(name)
-        self.name = name
-        self._processor = WhisperProcessor.from_pretrained(folder)
-        model = WhisperForConditionalGeneration.from_pretrained(folder, dtype=dtype, use_safetensors=True)
-        self._model = model.to(choose_device(device)).eval()
+@dataclass(frozen=True)
+class WhisperSettings:
+    """A piece is no singing if Whisper doubts that it is English speech, and a token's mean log probability
+    is below `least_confidence`."""
+
+    least_confidence: float = -0.8
+    beams: int = 3
+    batch: int = 8
+
+
+@dataclass(frozen=True)
+class _Decoded:
+    """`english` and `speechless` are the model's own probabilities, from before it writes."""
+
+    best: Hypothesis
+    english: float
+    speechless: float
+
+    @property
+    def confidence(self) -> float:
+        return self.best.log_prob / (len(self.best.tokens) + 1)
+
+
+def fastest_dtype(device: str) -> str:
+    if device != "cpu":
+        return "float16"
+    abilities = torch.cpu.get_capabilities()
+    return "bfloat16" if abilities.get("avx512_bf16") or abilities.get("amx_bf16") else "float32"
+
+
+class WhisperRecognizer(Seq2SeqRecognizer):
+    """English by beam search, with no prompt: an earlier piece's words would be copied into a chorus."""
+
+    def __init__(
+        self, name: str, device: str | None = None, settings: WhisperSettings = WhisperSettings()
+    ) -> None:
+        device = choose_device(device)
+        super().__init__(name, device, fastest_dtype(device))
+        self._settings, self._tokenizer = settings, self._processor.tokenizer
+        self._end, self._untimed = self._tokenizer.convert_tokens_to_ids(
+            ["<|endoftext|>", "<|notimestamps|>"]
+        )
 
     def transcribe(self, clips: Sequence[Samples]) -> list[str]:
-        return [text for at in range(0, len(clips), _BATCH) for text in self._batch(clips[at : at + _BATCH])]
+        return [self._text(decoded.best.tokens) for decoded in self._decoded(clips, timed=False)]
 
-    def _batch(self, clips: Sequence[Samples]) -> list[str]:
-        seconds = [len(clip) / SPEECH_RATE for clip in clips]
-        if max(seconds) > _WINDOW_SECONDS:
-            raise VocalFlowsError(f"{self.name} hears {_WINDOW_SECONDS} s at most, not {max(seconds):.0f} s.")
-        limits = [8 + round(length * _TOKENS_A_SECOND) for length in seconds]
-        features = self._processor(list(clips), sampling_rate=SPEECH_RATE, return_tensors="pt").input_features
-        multilingual = getattr(self._model.generation_config, "is_multilingual", False)
-        tokens = self._model.generate(
-            features.to(self._model.device, self._model.dtype),
-            max_new_tokens=max(limits),
-            **({"language": "en", "task": "transcribe"} if multilingual else {}),
-        )
+    def lines(self, pieces: Sequence[Samples]) -> list[list[HeardLine]]:
+        """Time stamps also keep Whisper's place in a chorus, where without them it loops."""
         return [
-            self._processor.decode(row[:limit], skip_special_tokens=True).strip()
-            for row, limit in zip(tokens, limits, strict=True)
+            self._lines(decoded.best.tokens, len(piece) / SPEECH_RATE) if self._is_sung(decoded) else []
+            for piece, decoded in zip(pieces, self._decoded(pieces, timed=True), strict=True)
         ]
+
+    def _is_sung(self, decoded: _Decoded) -> bool:
+        text = self._text([token for token in decoded.best.tokens if token < self._end])
+        is_doubted = decoded.english < 0.5 or decoded.speechless > 0.5
+        return not (is_caption(text) or (is_doubted and decoded.confidence < self._settings.least_confidence))
+
+    def _text(self, tokens: Sequence[int]) -> str:
+        return " ".join(self._tokenizer.decode(list(tokens)).replace("\ufffd", "").split())
+
+    def _lines(self, tokens: Sequence[int], seconds: Seconds) -> list[HeardLine]:
+        runs = [list(run) for _, run in groupby(tokens, key=lambda token: token > self._untimed)]
+        stamps = [[min(seconds, (t - self._untimed - 1) * STAMP_SECONDS) for t in run] for run in runs[::2]]
+        return [
+            HeardLine(before[-1], after[0], text)
+            for before, words, after in zip(stamps, runs[1::2], [*stamps[1:], [seconds]], strict=False)
+            if (text := self._text(words))
+        ]
+
+    def _decoded(self, clips: Sequence[Samples], *, timed: bool) -> Iterator[_Decoded]:
+        require_short(self.name, clips, self.longest)
+        for at in range(0, len(clips), self._settings.batch):
+            yield from self._decode_batch(clips[at : at + self._settings.batch], timed)
+
+    def _encode(self, clip: Samples) -> torch.Tensor:
+        inputs = self._processor.feature_extractor(clip, sampling_rate=SPEECH_RATE, return_tensors="pt")
+        features = inputs.input_features.to(self._model.device, self._model.dtype)
+        return self._model.model.encoder(features).last_hidden_state
+
+    def _search(self, encoded: torch.Tensor, rules: WhisperRules, beams: int) -> list[_Decoded]:
+        generation, token_of = self._model.generation_config, self._tokenizer.convert_tokens_to_ids
+        decoder = SteppedDecoder(self._model, encoded)
+        is_multilingual = getattr(generation, "is_multilingual", False)
+        prompt = ["<|startoftranscript|>", *["<|en|>", "<|transcribe|>"] * is_multilingual]
+        logits = [
+            decoder.step(torch.full((len(encoded),), token, device=encoded.device))
+            for token in token_of(prompt if rules.timed else [*prompt, "<|notimestamps|>"])
+        ]
+        opening = logits[0].softmax(-1)
+        speechless, english = opening[:, self._untimed - 1], torch.ones(len(encoded))
+        if is_multilingual:
+            english = opening[:, token_of("<|en|>")] / opening[:, [*generation.lang_to_id.values()]].sum(-1)
+        found = beam_search(decoder, logits[-1], rules, beams)
+        return [_Decoded(*each) for each in zip(found, english.tolist(), speechless.tolist(), strict=True)]
+
+    @torch.inference_mode()
+    def _decode_batch(self, clips: Sequence[Samples], timed: bool) -> list[_Decoded]:
+        encoded = torch.cat([self._encode(clip) for clip in clips])
+        suppressed = self._model.generation_config.suppress_tokens or []
+        seconds = [len(clip) / SPEECH_RATE for clip in clips]
+        rules = WhisperRules(self._end, self._untimed + 1, suppressed, seconds, timed)
+        decoded = self._search(encoded, rules, self._settings.beams)
+        # Beams find loops that the greedy path passes by. A chorus that does repeat is there in both.
+        if looping := [at for at, each in enumerate(decoded) if rules.has_loop(each.best)]:
+            own_rules = replace(rules, seconds=[seconds[at] for at in looping])
+            for at, greedy in zip(looping, self._search(encoded[looping], own_rules, 1), strict=True):
+                decoded[at] = min(decoded[at], greedy, key=lambda each: len(each.best.tokens))
+        return decoded

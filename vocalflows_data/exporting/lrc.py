@@ -6,11 +6,13 @@ from itertools import zip_longest
 from vocalflows_data.alignment.records import Alignment, SungLine
 from vocalflows_data.audio import Seconds
 
-# Readers take words in brackets for a tag, and drop them.
-_PARENTHESES = str.maketrans("[]{}", "()()")
+
+def lrc_text(text: str) -> str:
+    """Readers take words in brackets for a tag, and drop them."""
+    return " ".join(text.translate(str.maketrans("[]{}", "()()")).split())
 
 
-def _time(seconds: Seconds) -> str:
+def lrc_time(seconds: Seconds) -> str:
     minutes, hundredths = divmod(round(seconds * 100), 6000)
     return f"{minutes:02}:{hundredths / 100:05.2f}"
 
@@ -21,17 +23,17 @@ def _stamped_text(line: SungLine) -> str:
     words = list(line.words)
     for written in line.text.split():
         is_sung = words and written == words[0].text
-        parts.append(f"<{_time(words.pop(0).start)}>{written}" if is_sung else written)
-    return " ".join(parts).translate(_PARENTHESES)
+        parts.append(f"<{lrc_time(words.pop(0).start)}>{written}" if is_sung else written)
+    return lrc_text(" ".join(parts))
 
 
 def lrc_rows(alignment: Alignment, artist: str, title: str) -> Iterator[str]:
     for tag, text in (("ar", artist), ("ti", title)):
         if text:
-            yield f"[{tag}:{' '.join(text.translate(_PARENTHESES).split())}]"
+            yield f"[{tag}:{lrc_text(text)}]"
     sung = [line for line in alignment.lines if line.end > line.start]
     for line, following in zip_longest(sung, sung[1:]):
-        yield f"[{_time(line.start)}]{_stamped_text(line)} <{_time(line.end)}>"
+        yield f"[{lrc_time(line.start)}]{_stamped_text(line)} <{lrc_time(line.end)}>"
         # A row with no words clears the screen, and is the only way that plain LRC gives an end.
-        if following is None or _time(following.start) != _time(line.end):
-            yield f"[{_time(line.end)}]"
+        if following is None or lrc_time(following.start) != lrc_time(line.end):
+            yield f"[{lrc_time(line.end)}]"

@@ -41,6 +41,12 @@ class Unpaired:
     cause: str
 
 
+def stem_beside(mix: Path) -> Path | None:
+    """The `NAME.vocals.*` of a song's file."""
+    files = [path for path in sorted(mix.parent.iterdir()) if path.is_file()]
+    return _by_name(files, AUDIO_EXTENSIONS).get(match_key(mix.stem + _STEM))
+
+
 def pair_files(files: Sequence[Path]) -> Iterator[Pair | Unpaired]:
     """The songs that the files of one directory make, and the files that ought to make one but do not."""
     audio, texts = _by_name(files, AUDIO_EXTENSIONS), _by_name(files, LYRICS_EXTENSIONS)

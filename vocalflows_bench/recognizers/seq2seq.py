@@ -1,0 +1,58 @@
+"""Any sequence-to-sequence speech model as a recognizer of short clips."""
+
+from collections.abc import Sequence
+
+from vocalflows_bench.provenance import Provenance, model_provenance
+from vocalflows_bench.recognizers.protocol import require_short
+from vocalflows_data.audio import SPEECH_RATE, Samples
+from vocalflows_data.hardware import choose_device
+from vocalflows_data.hub import hub_errors, model_folder, quiet_transformers
+
+TOKENS_A_SECOND = 12  # more than anyone sings, and an end to a repetition loop
+_BATCH = 8
+
+
+class Seq2SeqRecognizer:
+    """Greedy decoding with no prompt, in English where there is a choice. `dtype` is a torch type's name."""
+
+    longest = 30.0
+
+    def __init__(
+        self, name: str, device: str | None = None, dtype: str = "float32", *, trust_remote_code: bool = False
+    ) -> None:
+        from transformers import AutoModelForSpeechSeq2Seq, AutoProcessor
+
+        quiet_transformers()
+        self.name, self._dtype = name, dtype
+        self._folder = model_folder(name, code=trust_remote_code)
+        with hub_errors(f"{name} cannot be loaded as a CTC or sequence-to-sequence speech model"):
+            model = AutoModelForSpeechSeq2Seq.from_pretrained(
+                self._folder, dtype=dtype, use_safetensors=True, trust_remote_code=trust_remote_code
+            )
+            self._processor = AutoProcessor.from_pretrained(self._folder, trust_remote_code=trust_remote_code)
+        self._model = model.to(choose_device(device)).eval()
+
+    def provenance(self) -> Provenance:
+        return model_provenance(self.name, self._folder, self._dtype)
+
+    def transcribe(self, clips: Sequence[Samples]) -> list[str]:
+        require_short(self.name, clips, self.longest)
+        return [text for at in range(0, len(clips), _BATCH) for text in self._batch(clips[at : at + _BATCH])]
+
+    def _batch(self, clips: Sequence[Samples]) -> list[str]:
+        limits = [8 + round(len(clip) / SPEECH_RATE * TOKENS_A_SECOND) for clip in clips]
+        # Whisper's encoder takes a whole window, and the others as much as there is.
+        padding = "max_length" if self._model.config.model_type == "whisper" else True
+        inputs = self._processor.feature_extractor(
+            list(clips), sampling_rate=SPEECH_RATE, return_tensors="pt", padding=padding
+        )
+        multilingual = getattr(self._model.generation_config, "is_multilingual", False)
+        tokens = self._model.generate(
+            **inputs.to(self._model.device, self._model.dtype),
+            max_new_tokens=max(limits),
+            **({"language": "en", "task": "transcribe"} if multilingual else {}),
+        )
+        return [
+            self._processor.decode(row[:limit], skip_special_tokens=True).strip()
+            for row, limit in zip(tokens, limits, strict=True)
+        ]

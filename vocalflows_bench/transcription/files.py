@@ -1,0 +1,34 @@
+"""`transcribe`: an audio file to its lyrics."""
+
+from pathlib import Path
+
+from vocalflows_bench.recognizers import Recognizer, load_recognizer
+from vocalflows_bench.transcription.recipe import transcribe_song
+from vocalflows_bench.transcription.transcript import Transcript
+from vocalflows_data.audio import SPEECH_RATE, VOICE_RATE, read_audio, resample
+from vocalflows_data.building.analysis import BuildSettings, stems_of
+from vocalflows_data.songs.pairing import stem_beside
+
+DEFAULT_RECOGNIZER = "openai/whisper-large-v3-turbo"
+
+
+def transcribe(
+    audio: str | Path,
+    recognizer: str | Recognizer = DEFAULT_RECOGNIZER,
+    *,
+    vocals: str | Path | None = None,
+    separator: str | None = None,
+    device: str | None = None,
+    trust_remote_code: bool = False,
+) -> Transcript:
+    """The stem that says where the voice rests is `vocals`, else `separator`'s, else `NAME.vocals.*`."""
+    path = Path(audio)
+    mix = read_audio(path, SPEECH_RATE)
+    stem = Path(vocals) if vocals else None if separator else stem_beside(path)
+    voice = None
+    if stem or separator:
+        stems = stems_of(path, stem, BuildSettings(separator or "none", device=device))
+        voice = resample(stems.vocals, VOICE_RATE, SPEECH_RATE)
+    if isinstance(recognizer, str):
+        recognizer = load_recognizer(recognizer, device, trust_remote_code=trust_remote_code)
+    return transcribe_song(mix, recognizer, vocals=voice)
