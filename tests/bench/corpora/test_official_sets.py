@@ -109,5 +109,5 @@ def test_the_recipe_is_collected_and_built_once_and_resumes(host, tmp_path):
 
     (downloads,) = (tmp_path / "assets").glob("vocalflows/open-songs/*/songs")
     downloads.rename(tmp_path / "downloads")
-    assert [song.id for song in load("all").songs] == ["green", "blue"]
+    assert [song.id for song in load("all").songs] == ["blue", "green"]
     assert not downloads.exists()
