@@ -44,7 +44,9 @@ def facts(result: Result) -> dict[str, str]:
     model, words, groups = result.model, result.words, len(result.groups)
     alt_wer = (result.alt_eval or {}).get("WER")
     found = {
-        "Model": ", ".join(filter(None, [model.name, model.revision[:19], model.precision])),
+        "Model": ", ".join(
+            filter(None, [model.name, model.revision.removeprefix("sha256:")[:12], model.precision])
+        ),
         "Test set": f"{set_title(result)}; {len(result.songs):,} recordings, {words.length:,} words",
         "Task": f"{result.task}, on the {result.audio}",
         "Separator": result.separator,
