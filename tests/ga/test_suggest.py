@@ -201,3 +201,11 @@ def test_off_the_cpu_a_generation_has_one_length_and_so_one_batch(ctc_model):
 def test_evolve_needs_a_ctc_recognizer():
     with pytest.raises(VocalFlowsError, match="needs a CTC recognizer"):
         suggest("hello", recognizer=ScriptedRecognizer("hello"))
+
+
+def test_a_takes_file_cannot_make_refine_import_a_function(saved, tmp_path):
+    record = json.loads((saved / "takes.json").read_bytes())
+    record["settings"]["recognizer"] = "no_such_module:listen"
+    (tmp_path / "takes.json").write_text(json.dumps(record))
+    refined = refine(tmp_path, like=1, takes=1, seed=1, evolve=EvolveSettings(generations=0))
+    assert refined.settings["recognizer"] == "facebook/wav2vec2-base-960h"

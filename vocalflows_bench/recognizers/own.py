@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from vocalflows_bench.provenance import Provenance
+from vocalflows_bench.recognizers.protocol import USUAL_WINDOW
 from vocalflows_data.audio import Samples, Seconds
 from vocalflows_data.errors import SetupError
 from vocalflows_data.files import file_digest
@@ -49,4 +50,6 @@ def load_function(name: str) -> FunctionRecognizer:
         raise SetupError(f"{name} is no function.")
     file = getattr(sys.modules[name.partition(":")[0]], "__file__", None)
     revision = f"sha256:{file_digest(Path(file))[:40]}" if file else "unknown"
-    return FunctionRecognizer(name, function, revision, getattr(function, "longest", 30.0))
+    if not (longest := getattr(function, "longest", USUAL_WINDOW)) >= 2:
+        raise SetupError(f"{name}.longest must be at least 2 seconds, not {longest}.")
+    return FunctionRecognizer(name, function, revision, longest)

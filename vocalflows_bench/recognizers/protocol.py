@@ -7,6 +7,8 @@ from typing import Protocol, runtime_checkable
 from vocalflows_data.audio import SPEECH_RATE, Samples, Seconds
 from vocalflows_data.errors import VocalFlowsError
 
+USUAL_WINDOW: Seconds = 30.0
+
 
 class Recognizer(Protocol):
     """It may also have `longest`, the seconds that it can hear at once, and `provenance()`."""

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from vocalflows_bench.provenance import Provenance, model_provenance
-from vocalflows_bench.recognizers.protocol import require_short
+from vocalflows_bench.recognizers.protocol import USUAL_WINDOW, require_short
 from vocalflows_data.audio import SPEECH_RATE, Samples
 from vocalflows_data.hardware import choose_device
 from vocalflows_data.hub import hub_errors, model_folder, quiet_transformers
@@ -15,7 +15,7 @@ _BATCH = 8
 class Seq2SeqRecognizer:
     """Greedy decoding with no prompt, in English where there is a choice. `dtype` is a torch type's name."""
 
-    longest = 30.0
+    longest = USUAL_WINDOW
 
     def __init__(
         self, name: str, device: str | None = None, dtype: str = "float32", *, trust_remote_code: bool = False

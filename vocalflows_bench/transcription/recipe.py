@@ -1,11 +1,12 @@
 """The recipe: cut where the voice rests, hear the pieces together, and keep only singing."""
 
+import math
 from collections.abc import Sequence
 
 import numpy as np
 
 from vocalflows_bench.recognizers import HeardLine, Recognizer
-from vocalflows_bench.recognizers.protocol import LineRecognizer
+from vocalflows_bench.recognizers.protocol import USUAL_WINDOW, LineRecognizer
 from vocalflows_bench.transcription.pieces import sung_pieces
 from vocalflows_bench.transcription.transcript import Transcript
 from vocalflows_data.activity import SILENT_DB
@@ -14,13 +15,12 @@ from vocalflows_data.errors import SetupError
 
 # Recorded with each result. Raise it with any change to the cuts or the decoding.
 RECIPE_VERSION = 1
-_USUAL_WINDOW: Seconds = 30.0
 _SHORTEST_CLIP = SPEECH_RATE // 10
 _PIECES_AT_ONCE = 64
 
 
 def _longest(recognizer: Recognizer) -> Seconds:
-    return getattr(recognizer, "longest", _USUAL_WINDOW)
+    return getattr(recognizer, "longest", USUAL_WINDOW)
 
 
 def _texts(clips: Sequence[Samples], recognizer: Recognizer) -> list[str]:
@@ -42,7 +42,10 @@ def _lines(pieces: Sequence[Samples], recognizer: Recognizer) -> list[list[Heard
 
 def transcribe_song(audio: Samples, recognizer: Recognizer, *, vocals: Samples | None = None) -> Transcript:
     """The lyrics of `audio`, at 16 kHz. The stem `vocals` only says where to cut; it is not transcribed."""
-    spans = sung_pieces(audio, vocals, _longest(recognizer))
+    if (longest := _longest(recognizer)) == math.inf:  # it has a recipe of its own
+        spans = [(0.0, len(audio) / SPEECH_RATE)]
+    else:
+        spans = sung_pieces(audio, vocals, longest)
     lines = []
     for batch in (spans[at : at + _PIECES_AT_ONCE] for at in range(0, len(spans), _PIECES_AT_ONCE)):
         heard = _lines([cut(audio, SPEECH_RATE, *span) for span in batch], recognizer)

@@ -1,0 +1,164 @@
+import json
+import sys
+
+import numpy as np
+import pytest
+
+from tests.dummies import LINES, ScriptedRecognizer, band, lyrics_of, silence, sung_lines, vocals_of
+from vocalflows.cli import main
+from vocalflows_bench.error_rates import word_errors
+from vocalflows_bench.recognizers import HeardLine, load_recognizer, provenance_of
+from vocalflows_bench.transcription import Transcript, transcribe, transcribe_clips
+from vocalflows_data.audio import SPEECH_RATE, VOICE_RATE, encode_audio, resample
+from vocalflows_data.ctc import DEFAULT_CTC_MODEL
+from vocalflows_data.errors import SetupError
+from vocalflows_data.lyrics import read_lyrics
+
+TINY = "openai/whisper-tiny"
+
+
+def saved(path, samples):
+    path.write_bytes(encode_audio(samples, VOICE_RATE))
+    return path
+
+
+@pytest.fixture(scope="module")
+def long_song(tmp_path_factory):
+    """Longer than any model's window, with an introduction of 8 s."""
+    folder = tmp_path_factory.mktemp("long")
+    vocals = np.concatenate([silence(8), vocals_of(range(10))])
+    assert len(vocals) > 40 * VOICE_RATE
+    saved(folder / "song.vocals.flac", vocals)
+    return saved(folder / "song.flac", vocals + band(len(vocals), 0) / 2)
+
+
+@pytest.mark.parametrize("name", [TINY, DEFAULT_CTC_MODEL])
+def test_a_long_song_is_heard_with_times_and_an_instrumental_is_not(name, long_song, tmp_path, capsys):
+    transcript = transcribe(long_song, name)
+    assert word_errors(lyrics_of(range(10)), transcript.text).rate < 0.4
+    times = [time for line in transcript.lines for time in (line.start, line.end)]
+    assert times == sorted(times) and 8 < times[0] < 9.5 and len(transcript.lines) >= 4
+    for samples in (silence(3), band(12 * VOICE_RATE, 1)):
+        assert main(["transcribe", str(saved(tmp_path / "empty.flac", samples)), "--recognizer", name]) == 0
+        assert tuple(capsys.readouterr()) == ("", "No singing was heard.\n")
+
+
+def test_lrc_reads_back_and_json_has_the_times(tmp_path):
+    lines = (HeardLine(1.0, 2.5, "go [on]"), HeardLine(2.5, 4.0, "café"), HeardLine(61.25, 63.0, "home"))
+    (tmp_path / "heard.lrc").write_text(Transcript(lines).to_lrc(), "utf-8")
+    read = [(line.start, line.end, line.text) for line in read_lyrics(tmp_path / "heard.lrc").lines]
+    assert read == [(1.0, 2.5, "go (on)"), (2.5, 4.0, "café"), (61.25, 63.0, "home")]
+    assert json.loads(Transcript(lines).to_json())["lines"][2] == {
+        "start": 61.25,
+        "end": 63.0,
+        "text": "home",
+    }
+
+
+def test_empty_clips_are_not_heard_and_long_ones_are_cut():
+    recognizer, noise = ScriptedRecognizer("la"), np.random.default_rng(0).normal(0, 0.1, 40 * SPEECH_RATE)
+    clips = [np.zeros(0), noise[:100], np.zeros(8000), noise]
+    assert transcribe_clips([clip.astype(np.float32) for clip in clips], recognizer) == [
+        "",
+        "la",
+        "",
+        "la\nla",
+    ]
+    assert recognizer.clips == 3
+
+
+@pytest.fixture
+def own_module(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(sys, "path", list(sys.path))
+    (tmp_path / "my_ears.py").write_text(
+        "def seconds(clip): return str(round(len(clip) / 16000))\n"
+        "def whole(clip): return seconds(clip)\n"
+        "whole.longest = float('inf')\n"
+        "def wrong(clip): return {'text': 'la'}\n"
+    )
+    yield
+    sys.modules.pop("my_ears", None)
+
+
+def test_a_function_gets_pieces_or_the_whole_song(own_module, long_song):
+    pieces = [int(line.text) for line in transcribe(long_song, "my_ears:seconds").lines]
+    assert len(pieces) == 2 and max(pieces) <= 30
+    assert transcribe(long_song, "my_ears:whole").text == str(
+        round(8 + len(vocals_of(range(10))) / VOICE_RATE)
+    )
+    assert provenance_of(load_recognizer("my_ears:whole")).revision.startswith("sha256:")
+
+
+@pytest.mark.parametrize(
+    ("name", "cause"),
+    [("my_ears:wrong", "must return a string"), ("my_ears:gone", "gone"), ("no_ears:f", "No module named")],
+)
+def test_a_bad_function_is_named(own_module, long_song, name, cause, capsys):
+    assert main(["transcribe", str(long_song), "--recognizer", name]) == 1
+    assert cause in capsys.readouterr().err
+
+
+def test_whisper_hears_clips_the_same_alone_and_together():
+    clips = [resample(sung_lines()[n], VOICE_RATE, SPEECH_RATE) for n in range(2)]
+    recognizer = load_recognizer(TINY)
+    together = recognizer.transcribe(clips)
+    assert together[1:] == recognizer.transcribe(clips[1:])
+    assert word_errors(" ".join(LINES[:2]), " ".join(together)).rate < 0.4
+    assert len(provenance_of(recognizer).revision) == 40
+
+
+def test_a_models_own_code_runs_only_when_asked_for(tmp_path, monkeypatch):
+    import transformers as hf
+
+    monkeypatch.setattr("transformers.dynamic_module_utils.HF_MODULES_CACHE", str(tmp_path / "modules"))
+    monkeypatch.setattr(sys, "path", list(sys.path))
+    folder, marker = tmp_path / "model", tmp_path / "ran"
+    sizes = {"hidden_size": 16, "num_hidden_layers": 1, "num_attention_heads": 1, "intermediate_size": 8}
+    model = hf.Wav2Vec2ForCTC(hf.Wav2Vec2Config(vocab_size=4, conv_dim=[4] * 7, **sizes))
+    model.lm_head.bias.data[3] = 100
+    model.config.auto_map = {"AutoModelForCTC": "ears.Ears"}
+    model.save_pretrained(folder)
+    (folder / "vocab.json").write_text(json.dumps({"<pad>": 0, "<unk>": 1, "|": 2, "ooh": 3}))
+    hf.Wav2Vec2CTCTokenizer(str(folder / "vocab.json")).save_pretrained(folder)
+    hf.Wav2Vec2FeatureExtractor().save_pretrained(folder)
+    (folder / "ears.py").write_text(
+        f"from transformers import Wav2Vec2ForCTC\nopen({str(marker)!r}, 'w').close()\n"
+        "class Ears(Wav2Vec2ForCTC): pass\n"
+    )
+    with pytest.raises(SetupError, match="--trust-remote-code"):
+        load_recognizer(str(folder))
+    assert not marker.exists()
+    assert load_recognizer(str(folder), trust_remote_code=True).transcribe([np.ones(8000, np.float32)]) == [
+        "ooh"
+    ]
+    assert marker.exists()
+
+
+def test_another_sequence_to_sequence_architecture_loads_and_is_bounded(tmp_path):
+    import transformers as hf
+
+    from vocalflows_data.hub import model_folder
+
+    tokenizer = hf.AutoTokenizer.from_pretrained(model_folder(TINY))
+    sizes = {
+        f"{side}_num_{part}": 1
+        for side in ("encoder", "decoder")
+        for part in ("hidden_layers", "attention_heads")
+    }
+    config = hf.MoonshineConfig(
+        vocab_size=100,
+        hidden_size=20,
+        intermediate_size=8,
+        tie_word_embeddings=False,
+        decoder_start_token_id=0,
+        **sizes,
+    )
+    model = hf.MoonshineForConditionalGeneration(config)
+    model.proj_out.weight.data[:] = 0  # so it writes token 0 for ever
+    model.save_pretrained(tmp_path)
+    hf.Wav2Vec2Processor(hf.Wav2Vec2FeatureExtractor(return_attention_mask=True), tokenizer).save_pretrained(
+        tmp_path
+    )
+    clips = [np.random.default_rng(0).normal(size=n * SPEECH_RATE).astype(np.float32) for n in (1, 2)]
+    assert load_recognizer(str(tmp_path)).transcribe(clips) == ["!" * 20, "!" * 32]
