@@ -63,6 +63,7 @@ def fill_in(page, study, step, heard):
     expect(page.get_by_role("heading", name=f"Question {step} of 18")).to_be_visible()
     if step == 18:
         return page.get_by_label("I play an instrument").check()
+    page.wait_for_function("() => (a => a.currentSrc === a.src)(document.querySelector('#survey audio'))")
     audio = base64.b64decode(page.locator("#survey audio").get_attribute("src").partition(",")[2])
     if audio == study.clip_file(study.design.check_digest).read_bytes():
         return page.locator("#survey-beeps").get_by_label(str(study.design.beeps)).check()

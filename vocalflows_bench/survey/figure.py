@@ -40,7 +40,8 @@ def _bars(axes: Axes, findings: Findings, series: Sequence[Series], factor: floa
                 continue
             axes.bar(x, factor * estimate.value, _BAR * 0.92, color=colour)
             if estimate.interval:
-                axes.vlines(x, *(factor * end for end in estimate.interval), color="#1d2330", linewidth=1)
+                low, high = estimate.interval
+                axes.vlines(x, factor * low, factor * high, color="#1d2330", linewidth=1)
     labels = [textwrap.fill(lyric.text, 14) for lyric in findings.lyrics]
     axes.set_xticks(range(len(labels)), labels, parse_math=False)
     axes.set_xlim(-0.5, len(labels) - 0.5)

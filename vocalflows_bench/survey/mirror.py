@@ -37,7 +37,7 @@ def fetch(dataset: str | Path, study: str = "*") -> Path:
 
 def mirrored_answers(folder: Path, study: str) -> list[Answer]:
     """Two servers may both hold a step, and then the earlier answer stands."""
-    answers = []
+    answers: list[Answer] = []
     for path in sorted((folder / ANSWERS / study).glob("*.jsonl")):
         try:
             records = [json.loads(line) for line in path.read_bytes().splitlines()]

@@ -35,10 +35,9 @@ def read_responses(source: str | Path, study: str | None = None) -> Responses:
     path = Path(source)
     if (path / KEY).is_file():
         own = read_design(path)
-        found, study = (
-            [(own, []), *(_stored(path / STORE) if (path / STORE).exists() else ())],
-            study or own.hash,
-        )
+        study = study or own.hash
+        found = _stored(path / STORE) if (path / STORE).exists() else []
+        found.insert(0, (own, []))  # it may not have been run yet
     else:
         found = _stored(path) if path.is_file() else _mirrored(fetch(source))
     studies = {design.hash: (design, answers) for design, answers in found}
