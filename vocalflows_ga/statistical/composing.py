@@ -1,0 +1,135 @@
+"""`statistical compose`: lyrics to parameters, to amplitudes, to sound."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from vocalflows_data.audio import Samples, Seconds, encode_audio, read_audio
+from vocalflows_data.errors import VocalFlowsError, require_between
+from vocalflows_data.files import printable, require_free, write_bytes, write_json
+from vocalflows_ga.statistical.arranging import angle, order_like, phase_shift_blockwise
+from vocalflows_ga.statistical.embedding import MAX_TOKENS, Sentences, tokenize, tokens_of
+from vocalflows_ga.statistical.gaussian import Parameters, gaussian_of
+from vocalflows_ga.statistical.mastering import master
+from vocalflows_ga.statistical.model import Model
+from vocalflows_ga.storing import RECORD, TAKES_VERSION
+from vocalflows_ga.takes import TAKE_RATE
+
+MIN_SECONDS, DEFAULT_SECONDS, MAX_SECONDS = 0.1, 10, 600
+MAX_CHARACTERS = 100_000
+_FORMATS = (".wav", ".flac", ".mp3")
+_TAKE = "take-01.wav"
+
+
+def require_audio_path(path: Path, *, force: bool) -> None:
+    if path.is_dir() or path.suffix.lower() not in _FORMATS:
+        raise VocalFlowsError(f"{path} must be a file whose name ends in one of {', '.join(_FORMATS)}.")
+    if path.exists() and not force:
+        raise VocalFlowsError(f"{path} exists: choose another name, or pass --force to replace it.")
+
+
+@dataclass(frozen=True)
+class Composition:
+    """`angle` is between the arranged and the ascending amplitudes, before they were made safe to play.
+
+    `carrier` is the name of the file that they were arranged like, or None for the phase shift.
+    """
+
+    lyric: str
+    seed: int
+    parameters: Parameters
+    carrier: str | None
+    angle: float
+    audio: Samples
+    notices: tuple[str, ...]
+    rate: int = TAKE_RATE
+
+    def save(self, path: str | Path, *, force: bool = False) -> None:
+        require_audio_path(path := Path(path), force=force)
+        write_bytes(path, encode_audio(self.audio, self.rate, path.suffix[1:].lower()))
+
+    def save_takes(self, folder: str | Path, *, force: bool = False) -> None:
+        """As a suggestion of one take, which `bench flows` can judge."""
+        require_free(folder := Path(folder), force=force)
+        self.save(folder / _TAKE, force=True)
+        # `bench flows` pools the takes whose method and search are the same.
+        search = {"order": "phase shift" if self.carrier is None else "carrier"}
+        record = {
+            "format_version": TAKES_VERSION,
+            "lyric": self.lyric,
+            "seed": self.seed,
+            "settings": {"method": "statistical", "search": search, "arrange_like": self.carrier},
+            "parameters": self.parameters._asdict(),
+            "notices": self.notices,
+            "takes": [{"audio": _TAKE, "heard": "", "notes": [], "segments": []}],
+        }
+        write_json(folder / RECORD, record)
+
+
+def _sentences(lyrics: str) -> Sentences:
+    if not lyrics.strip():
+        raise VocalFlowsError("The lyrics are empty: give some words.")
+    require_between("number of characters in the lyrics", len(lyrics), 1, MAX_CHARACTERS)
+    if printable(lyrics) != lyrics:
+        raise VocalFlowsError("The lyrics hold bytes that are not UTF-8: give them in a file, with --file.")
+    if not (sentences := tokenize(lyrics)):
+        raise VocalFlowsError("The lyrics have no word in the Latin alphabet.")
+    return sentences
+
+
+def _carrier(path: Path, seconds: Seconds | None) -> Samples:
+    samples = read_audio(path, TAKE_RATE)
+    if seconds is None:
+        if not MIN_SECONDS <= len(samples) / TAKE_RATE <= MAX_SECONDS:
+            raise VocalFlowsError(
+                f"{path.name} lasts {len(samples) / TAKE_RATE:g} s, and the limits are {MIN_SECONDS} and "
+                f"{MAX_SECONDS}: set a length with --seconds."
+            )
+    else:
+        samples = np.resize(samples, round(seconds * TAKE_RATE))
+    if samples.min() == samples.max():
+        raise VocalFlowsError(f"{path.name} is silent for that long, so it gives no order.")
+    return samples
+
+
+def _notices(model: Model, sentences: Sentences) -> tuple[str, ...]:
+    notices = []
+    if len(tokens := tokens_of(sentences)) > MAX_TOKENS:
+        notices.append(f"The lyrics have {len(tokens):,} tokens, and only the first {MAX_TOKENS} count.")
+    if unknown := list(dict.fromkeys(t for t in tokens[:MAX_TOKENS] if t not in model.magnitudes)):
+        named = ", ".join(unknown[:5]) + (f" and {len(unknown) - 5} more" if len(unknown) > 5 else "")
+        notices.append(f"Not in the training lyrics, and so given the median magnitude: {named}.")
+    is_kept = np.isclose(model.regress(sentences), model.predict(sentences), atol=1e-12)
+    if held := [name for name, kept in zip(Parameters._fields, is_kept, strict=True) if not kept]:
+        notices.append(f"Predicted outside the training songs' range, and held to it: {', '.join(held)}.")
+    return tuple(notices)
+
+
+def compose_statistical(
+    lyrics: str,
+    model: str | Path | Model,
+    *,
+    seconds: Seconds | None = None,
+    arrange_like: str | Path | None = None,
+    seed: int = 0,
+) -> Composition:
+    """The amplitudes that the model predicts for the lyrics, ordered by the phase shift or like a recording.
+
+    That recording is cut or repeated to `seconds`, which is by default its own length.
+    """
+    if seconds is not None:
+        require_between("length in seconds", seconds, MIN_SECONDS, MAX_SECONDS)
+    require_between("seed", seed, 0, 2**63)
+    sentences = _sentences(lyrics)
+    model = model if isinstance(model, Model) else Model.load(Path(model))
+    predicted = gaussian_of(model.predict(sentences))
+    if arrange_like is None:
+        ascending = predicted.amplitudes(round((seconds or DEFAULT_SECONDS) * TAKE_RATE))
+        arranged, name = phase_shift_blockwise(ascending, np.random.default_rng(seed)), None
+    else:
+        carrier = _carrier(Path(arrange_like), seconds)
+        ascending = predicted.amplitudes(len(carrier))
+        arranged, name = order_like(ascending, carrier), printable(Path(arrange_like).name)
+    degrees, audio = angle(arranged, ascending), master(arranged, TAKE_RATE)
+    return Composition(lyrics, seed, predicted.parameters, name, degrees, audio, _notices(model, sentences))

@@ -1,0 +1,126 @@
+"""`statistical train`: a build's songs to a model."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from vocalflows_bench.corpora.parquet import Table
+from vocalflows_data.audio import MIX_RATE, VOICE_RATE, Samples, read_audio, stereo_blocks
+from vocalflows_data.building.store import Build
+from vocalflows_data.dataset.loading import config_files
+from vocalflows_data.errors import VocalFlowsError, require_between
+from vocalflows_data.files import keep_only, require_free, write_bytes
+from vocalflows_data.separation import NO_SEPARATOR
+from vocalflows_ga.statistical.embedding import MAX_TOKENS, tokenize, tokens_of, word2vec_class
+from vocalflows_ga.statistical.gaussian import histogram_of
+from vocalflows_ga.statistical.model import Example, Model, fit
+from vocalflows_ga.statistical.separation import paper_accompaniment
+
+SEPARATORS = ("build", "paper")
+MIN_SONGS = 2
+_CAUSES_SHOWN = 5
+
+
+@dataclass(frozen=True)
+class StoredSong:
+    """A row of a build's `songs`. Its audio is fetched when it is called for."""
+
+    id: str
+    license: str
+    lyrics: str
+    separator: str
+    mix: Callable[[], bytes]
+    accompaniment: Callable[[], bytes]
+
+    def music(self, separator: str) -> Samples:
+        if separator == "paper":
+            return paper_accompaniment(np.hstack(list(stereo_blocks(self.mix(), MIX_RATE))))
+        if self.separator == NO_SEPARATOR:
+            raise VocalFlowsError(
+                "It was built with no separator, and so has no accompaniment: use --separator paper."
+            )
+        return read_audio(self.accompaniment(), VOICE_RATE)
+
+    def example(self, music: Samples) -> Example:
+        return Example(self.id, self.license, tokenize(self.lyrics), histogram_of(music).parameters)
+
+
+@dataclass(frozen=True)
+class Trained:
+    """`figures` is empty unless they were asked for."""
+
+    model: Model
+    figures: tuple[Path, ...]
+    notices: tuple[str, ...]
+
+
+def _rows(table: Table) -> Iterator[StoredSong]:
+    rows = table.rows(["id", "license", "lyrics", "separator"])
+    for row, mix, rest in zip(rows, table.audio("mix"), table.audio("accompaniment"), strict=True):
+        yield StoredSong(**row, mix=mix, accompaniment=rest)
+
+
+def stored_songs(data: Path) -> list[StoredSong]:
+    """Those of every split, by id."""
+    if not Build(data).manifest().songs:
+        return []
+    paths = [path for split in config_files(data, "songs")[1].values() for path in split]
+    return sorted((song for path in paths for song in _rows(Table(path))), key=lambda song: song.id)
+
+
+def _examples(songs: Sequence[StoredSong], separator: str) -> tuple[list[Example], list[str]]:
+    """With a notice for each song that is left out or cut short."""
+    examples, notices = [], []
+    for song in songs:
+        try:
+            examples.append(song.example(song.music(separator)))
+        except VocalFlowsError as error:
+            notices.append(f"Left out {song.id}. {error}")
+    if len(examples) < MIN_SONGS:
+        summary = f"The regressions need {MIN_SONGS} songs or more, and {len(examples)} can be used."
+        raise VocalFlowsError("\n".join([*notices[:_CAUSES_SHOWN], summary]))
+    long = [example.id for example in examples if len(tokens_of(example.sentences)) > MAX_TOKENS]
+    return examples, notices + [f"Only the first {MAX_TOKENS} tokens of {id} count." for id in long]
+
+
+def _figures(song: StoredSong, examples: Sequence[Example], model: Model) -> dict[str, bytes]:
+    from vocalflows_ga.statistical.figures import paper_figures
+
+    # The model itself gives its own songs' parameters back exactly, which would show nothing.
+    unseeing = fit([example for example in examples if example.id != song.id], model.separator, model.seed)
+    return paper_figures(song.id, song.music(model.separator), unseeing.predict(tokenize(song.lyrics)))
+
+
+def train_statistical(
+    data: str | Path,
+    out: str | Path,
+    *,
+    separator: str = "build",
+    seed: int = 0,
+    figures: bool = False,
+    force: bool = False,
+) -> Trained:
+    """Learn from every song of a build, and save the model in the folder `out`.
+
+    `separator` is "build" for the stored accompaniment, or "paper" to separate each mix as the paper does.
+    `figures` adds the paper's Figures 4, 5, 9 and 10, for the first song.
+    """
+    if separator not in SEPARATORS:
+        raise VocalFlowsError(f"The separator must be {' or '.join(SEPARATORS)}, not {separator!r}.")
+    require_between("seed", seed, 0, 2**32 - 1)
+    require_free(folder := Path(out), force=force)
+    songs = stored_songs(Path(data))
+    word2vec_class()  # its absence should show before the songs are decoded
+    examples, notices = _examples(songs, separator)
+    model = fit(examples, separator, seed)
+    first = next(song for song in songs if song.id == examples[0].id)
+    drawn = _figures(first, examples, model) if figures else {}
+    model.save(folder)
+    keep_only(folder, ours=r"figure-(4|5|9|10)\.png")
+    for name, content in drawn.items():
+        write_bytes(folder / name, content)
+    if not model.is_open:
+        notices.append("Lyrics of restricted songs can be read from this model: keep it on this machine.")
+    return Trained(model, tuple(folder / name for name in drawn), tuple(notices))
