@@ -1,0 +1,85 @@
+"""The judge: a recognizer that had no part in making the takes."""
+
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+from tqdm import tqdm
+
+from vocalflows_bench.flows.folders import SavedSuggestion
+from vocalflows_bench.recognizers import Recognizer, load_recognizer, provenance_of
+from vocalflows_bench.recognizers.own import names_function
+from vocalflows_bench.recognizers.seq2seq import Seq2SeqRecognizer
+from vocalflows_bench.transcription.pieces import sung_pieces
+from vocalflows_data.audio import SPEECH_RATE, Samples, Seconds, cut, read_audio
+from vocalflows_data.errors import VocalFlowsError
+from vocalflows_data.files import file_digest, read_versioned, text_digest, write_json
+from vocalflows_data.hardware import choose_device
+from vocalflows_data.hub import model_config, model_folder
+
+JUDGE = "openai/whisper-small"
+_CACHE_VERSION = 1
+_FILES_AT_ONCE = 16
+_USUAL_LONGEST: Seconds = 30.0
+
+
+def load_judge(name: str = JUDGE, device: str | None = None) -> Recognizer:
+    """Whisper decodes greedily here, without the rules for whole songs, which could pass over a poor take."""
+    if names_function(name) or model_config(model_folder(name)).get("model_type") != "whisper":
+        return load_recognizer(name, device)
+    from vocalflows_bench.recognizers.whisper import fastest_dtype  # imports torch
+
+    return Seq2SeqRecognizer(name, device, fastest_dtype(choose_device(device)))
+
+
+def require_independent(judge: str, suggestions: Iterable[SavedSuggestion]) -> None:
+    """Names are compared by their last part, since one model may go by a Hub id and by a folder."""
+    for suggestion in suggestions:
+        guide = str(suggestion.settings.get("recognizer"))
+        was_searched = suggestion.settings.get("method") != "random"
+        if was_searched and Path(guide).name.casefold() == Path(judge).name.casefold():
+            raise VocalFlowsError(
+                f"{judge} guided the search for {suggestion.folder}, and would flatter its takes: "
+                "choose another --judge."
+            )
+
+
+def _pieces(samples: Samples, longest: Seconds) -> list[Samples]:
+    if len(samples) <= longest * SPEECH_RATE:
+        return [samples]
+    return [cut(samples, SPEECH_RATE, *span) for span in sung_pieces(samples, samples, longest)]
+
+
+def _hear(judge: Recognizer, files: Sequence[Path]) -> list[str]:
+    longest = getattr(judge, "longest", _USUAL_LONGEST)
+    pieces = [_pieces(read_audio(path, SPEECH_RATE), longest) for path in files]
+    heard = iter(judge.transcribe([piece for own in pieces for piece in own]))
+    return [" ".join([next(heard) for _ in own]) for own in pieces]
+
+
+def _cached(cache: Path | None) -> dict[str, str]:
+    if cache is None or not cache.exists():
+        return {}
+    heard = read_versioned(cache, _CACHE_VERSION).get("transcripts")
+    if not isinstance(heard, dict):
+        raise VocalFlowsError(f"{cache} is not a cache of transcripts: name another file.")
+    return heard
+
+
+def transcripts(
+    judge: Recognizer, files: Sequence[Path], cache: Path | None = None, *, progress: bool = False
+) -> list[str]:
+    """What the judge hears in each file: whole and on its own, or cut at rests if it is too long for that.
+
+    The file `cache` keeps the answers by the judge's weights and precision and by each file's content.
+    """
+    known, model = _cached(cache), provenance_of(judge)
+    keys = [text_digest(model.name, model.revision, model.precision, file_digest(path)) for path in files]
+    paths = dict(zip(keys, files, strict=True))
+    new = [key for key in paths if key not in known]
+    with tqdm(desc="Judging", total=len(new), unit="take", disable=not (progress and new)) as bar:
+        for batch in (new[at : at + _FILES_AT_ONCE] for at in range(0, len(new), _FILES_AT_ONCE)):
+            known.update(zip(batch, _hear(judge, [paths[key] for key in batch]), strict=True))
+            if cache:
+                write_json(cache, {"format_version": _CACHE_VERSION, "transcripts": known})
+            bar.update(len(batch))
+    return [known[key] for key in keys]

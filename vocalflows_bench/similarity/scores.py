@@ -1,0 +1,107 @@
+"""How alike two clips are: the thesis's fingerprint score (its section 4.1), and a variant of it."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from vocalflows_bench.similarity.features import Frames, Sound, sound_of
+from vocalflows_bench.similarity.warping import WarpPath, cheapest_path, cosines, matches, warped_samples
+from vocalflows_data.audio import SPEECH_RATE, Samples, read_audio
+from vocalflows_data.errors import VocalFlowsError, require_between
+
+SCORES = ("waveform", "mfcc", "normalized")
+DEFAULT_SCORE = "normalized"
+
+
+class Thresholds(NamedTuple):
+    """One voice scores higher than two whatever the words, so no single threshold serves both."""
+
+    one_singer: float
+    two_singers: float
+
+
+# Fitted by benchmarks/similarity.py, which also chose the defaults of `Variant`.
+THRESHOLDS = {
+    "waveform": Thresholds(0.0614, 0.0213),
+    "mfcc": Thresholds(0.9899, 0.9827),
+    "normalized": Thresholds(0.8062, 0.6849),
+}
+
+
+@dataclass(frozen=True)
+class Variant:
+    """What the normalized score compares: MFCCs 1 to `last`, less their means over the clip.
+
+    The means hold the voice and the room, and coefficient 0 the level. The higher coefficients follow the
+    pitch more than the words. `scaled` gives each a variance of 1, and `slopes` adds how each changes.
+    """
+
+    last: int = 3
+    scaled: bool = True
+    slopes: bool = True
+
+    def frames(self, sound: Sound) -> Frames:
+        kept = sound.mfcc[:, 1 : self.last + 1]
+        if self.slopes:
+            kept = np.hstack([kept, np.gradient(kept, axis=0)])
+        return (kept - kept.mean(axis=0)) / (np.maximum(kept.std(axis=0), 1e-6) if self.scaled else 1)
+
+
+@dataclass(frozen=True, eq=False)
+class Similarity:
+    """Three scores from -1 to 1. `path` is the thesis's warp, and `warped` the other clip after it."""
+
+    waveform: float
+    mfcc: float
+    normalized: float
+    reference: Sound
+    other: Sound
+    path: WarpPath
+    warped: Samples
+
+    def is_similar(self, score: str = DEFAULT_SCORE, threshold: float | None = None) -> bool:
+        """The default threshold is the stricter of the score's two, that for one singer."""
+        if score not in SCORES:
+            raise VocalFlowsError(f"There is no score {score!r}: choose from {', '.join(SCORES)}.")
+        threshold = THRESHOLDS[score].one_singer if threshold is None else threshold
+        require_between("threshold", threshold, -1, 1)
+        return bool(getattr(self, score) >= threshold)
+
+
+def pearson(first: ArrayLike, second: ArrayLike) -> float:
+    """Over all values, whatever the shape. It is 0 if either is constant."""
+    one, two = (np.asarray(values, np.float64).reshape(1, -1) for values in (first, second))
+    return float(cosines(one - one.mean(), two - two.mean()).clip(-1, 1).item())
+
+
+def normalized_score(reference: Sound, other: Sound, variant: Variant = Variant()) -> float:
+    """The mean cosine along a warp of its own. The order of the clips does not matter."""
+    alike = cosines(variant.frames(reference), variant.frames(other))
+    path = cheapest_path(1 - alike)
+    return float(alike[path[:, 0], path[:, 1]].mean().clip(-1, 1))
+
+
+def compare(reference: Sound, other: Sound) -> Similarity:
+    path = cheapest_path(1 - cosines(reference.mfcc, other.mfcc))
+    warped = warped_samples(other.samples, path, len(reference.samples))
+    return Similarity(
+        waveform=pearson(reference.samples, warped),
+        mfcc=pearson(reference.mfcc, other.mfcc[matches(path)]),
+        normalized=normalized_score(reference, other),
+        reference=reference,
+        other=other,
+        path=path,
+        warped=warped,
+    )
+
+
+def read_sound(path: Path) -> Sound:
+    return sound_of(read_audio(path, SPEECH_RATE), path.name)
+
+
+def similarity(reference: str | Path, other: str | Path) -> Similarity:
+    """Of two audio files. The second is warped onto the first."""
+    return compare(read_sound(Path(reference)), read_sound(Path(other)))
