@@ -112,7 +112,7 @@ def test_a_space_is_made_private_and_updated_in_place(study, hub, tmp_path):
     assert (card["sdk"], card["app_file"], card["python_version"]) == ("gradio", "app.py", "3.12.12")
     names = [line.partition("==")[0] for line in space.files["requirements.txt"].decode().splitlines()]
     assert {"spaces", "torch", "transformers", "av"} <= set(names)
-    assert not {"pytest", "ray", "vocalflows"} & set(names)
+    assert not {"pytest", "ray", "vocalflows", "gradio", "pydantic"} & set(names)
     assert len(names) == len(set(names))
     assert b"Apache License" in space.files["LICENSE"]
     assert "contents/bank/bank.json" in space.files

@@ -98,6 +98,7 @@ def test_singing_downloading_and_refining_on_a_phone(app, new_page):
     page = visit(new_page, app, viewport=PHONE)
     page.get_by_role("button", name="Stay with me until the morning").click()
     expect(page.get_by_label("Chords")).to_have_value("Am F C G")
+    expect(page.get_by_label("Lyric")).to_have_css("font-size", "16px")  # or the phone would zoom in
     page.get_by_label("rap").check()
     page.get_by_label("Tempo").fill("110 bpm")
     sing(page, "warm <3 sun")
@@ -116,6 +117,11 @@ def test_singing_downloading_and_refining_on_a_phone(app, new_page):
     assert card.locator("audio").evaluate("a => a.play().then(() => a.duration)") == pytest.approx(
         seconds, 0.01
     )
+    card.locator("audio").evaluate(
+        "(a, at) => { a.playbackRate = 0.1; a.loop = true; a.currentTime = at; return a.play(); }",
+        take["notes"][0]["start"],
+    )
+    expect(card.locator(".vf-strip")).to_have_attribute("style", re.compile(r"--head: [\d.]+%"))
     midi = mido.MidiFile(file=io.BytesIO(downloaded(page, card.get_by_role("link", name="MIDI"))))
     assert {note["midi"] for note in take["notes"]} <= {m.note for m in midi if m.type == "note_on"}
     expect(card.locator(".vf-strip i")).to_have_count(len(take["notes"]))
@@ -124,6 +130,7 @@ def test_singing_downloading_and_refining_on_a_phone(app, new_page):
     card.get_by_role("button", name="With backing").click()
     expect(card.locator("audio")).to_have_attribute("src", re.compile("preview-02.wav"))
 
+    card.locator("audio").evaluate("a => a.pause()")
     card.get_by_role("button", name="warm").click()
     card.get_by_role("button", name="More like this").click()
     expect(page.locator("#status")).to_contain_text("More like take 2")

@@ -55,9 +55,11 @@ def leaderboard_routes(results: Leaderboard, desk: ScoringDesk) -> list[Route]:
         return FileResponse(archive, filename=archive.name)
 
     async def score(request: Request) -> Response:
-        names = [request.query_params.get(name, "") for name in ("model", "file")]
+        model, file = (request.query_params.get(name, "") for name in ("model", "file"))
         try:
-            result = await run_in_threadpool(desk.score, number_of(request), *names, await request.body())
+            result = await run_in_threadpool(
+                desk.score, number_of(request), model, file, await request.body()
+            )
         except VocalFlowsError as error:
             return HTMLResponse(problem(error), 422)
         return HTMLResponse(await run_in_threadpool(_scored_html, result, results))

@@ -18,12 +18,17 @@ PACKAGES = ("vocalflows", "vocalflows_data", "vocalflows_bench", "vocalflows_ga"
 _INSTALLED = Path(__file__).parents[2]
 _SPACE = _INSTALLED / "space"
 _ZEROGPU_PYTHON = "3.12.12"  # it has 3.10 and 3.12, and the package needs 3.11 or later
+# A Space installs the card's Gradio with its extra "mcp", which holds pydantic back.
+_LEFT_TO_THE_SPACE = ("gradio", "pydantic")
 
 
 def _requirements() -> str:
-    """Those of `space/`, then the package's at the versions installed here. The card gives Gradio's."""
+    """Those of `space/`, then the package's at the versions installed here."""
     fixed = (_SPACE / "requirements.txt").read_text("utf-8")
-    named = {"gradio", *(Requirement(line).name for line in fixed.splitlines() if line and line[0] != "#")}
+    named = {
+        *_LEFT_TO_THE_SPACE,
+        *(Requirement(line).name for line in fixed.splitlines() if line and line[0] != "#"),
+    }
     needed = map(Requirement, requires("vocalflows") or ())
     names = [
         r.name for r in needed if r.name not in named and (not r.marker or r.marker.evaluate({"extra": ""}))
