@@ -5,10 +5,44 @@ import sys
 from collections.abc import Sequence
 
 from vocalflows import __version__
-from vocalflows.cli import build, collect, export, publish, refine, regenerate, suggest, voice
+from vocalflows.cli import (
+    app,
+    bench,
+    build,
+    collect,
+    deploy,
+    export,
+    publish,
+    refine,
+    regenerate,
+    similarity,
+    statistical,
+    suggest,
+    survey,
+    train,
+    transcribe,
+    voice,
+)
 from vocalflows_data.errors import VocalFlowsError
 
-_COMMANDS = (suggest, refine, voice, collect, build, publish, regenerate, export)
+_COMMANDS = (
+    suggest,
+    refine,
+    voice,
+    collect,
+    build,
+    publish,
+    regenerate,
+    export,
+    transcribe,
+    train,
+    bench,
+    similarity,
+    survey,
+    statistical,
+    app,
+    deploy,
+)
 _INTERRUPTED = 130
 
 
