@@ -16,7 +16,7 @@ from vocalflows_data.lyrics import parse_lyrics
 RECORD = "takes.json"
 TAKES_VERSION = 1
 _MAX_RECORD_BYTES = 100_000_000
-_MAX_LYRIC_CHARACTERS = 10_000
+_MAX_LYRIC_CHARACTERS = 100_000
 _MAX_TAKES = 100
 _PRONUNCIATION = re.compile(r"\{[^{}]*\}")
 

@@ -37,7 +37,8 @@ def grouped(suggestions: Sequence[SavedSuggestion]) -> dict[str, list[SavedSugge
     members: dict[tuple[tuple[str, str], ...], list[SavedSuggestion]] = {}
     for suggestion in suggestions:
         members.setdefault(tuple(sorted(_way_of(suggestion).items())), []).append(suggestion)
-    ways, groups, seen = [dict(way) for way in members], {}, Counter[str]()
+    ways, seen = [dict(way) for way in members], Counter[str]()
+    groups: dict[str, list[SavedSuggestion]] = {}
     for way, own in zip(ways, members.values(), strict=True):
         seen[label := _label(way, ways)] += 1
         groups[label if seen[label] == 1 else f"{label} (group {len(groups) + 1})"] = own
