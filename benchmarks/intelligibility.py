@@ -14,11 +14,11 @@ from benchmarks.common import judged, made, rate_with_interval, read_phrases
 from vocalflows_bench.error_rates import Errors, word_errors, words_heard
 from vocalflows_bench.normalizer import normalize
 from vocalflows_bench.recognizers import load_recognizer
+from vocalflows_bench.takes import shared_share
 from vocalflows_data.bank import Bank, open_bank
 from vocalflows_data.pronunciation import pronounce
 from vocalflows_ga.palette import choose_palette
 from vocalflows_ga.search.evolve import EvolveSettings
-from vocalflows_ga.search.variety import shared_share
 
 
 def whole_words(bank: Bank) -> set[str]:

@@ -175,4 +175,4 @@ def refine(
         "stray": stray,
     }
     notices = notices_for(performance, palette, found, most_shared=1)
-    return Suggestion(record["lyric"], seed, settings, tuple(found), notices, studio.listener.calls)
+    return Suggestion(record["lyric"], seed, settings, tuple(found), notices, studio.recognizer_calls)

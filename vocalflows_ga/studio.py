@@ -40,11 +40,16 @@ class Studio:
     rng: np.random.Generator
     by_word: bool = False
     progress: Progress | None = None
-    listener: Listener = field(init=False)
+    _listeners: list[Listener] = field(default_factory=list, init=False)
+    _phonemes_done: int = field(default=0, init=False)
 
-    def __post_init__(self) -> None:
-        self.listener = Listener(self.recognizer, self.performance.render, costs=False)
-        self._phonemes_done = 0
+    @property
+    def recognizer_calls(self) -> int:
+        return sum(listener.calls for listener in self._listeners)
+
+    def _listener(self, performance: Performance, *, costs: bool = False) -> Listener:
+        self._listeners.append(Listener(self.recognizer, performance.render, costs=costs))
+        return self._listeners[-1]
 
     def _reporter(self, phrase: Phrase) -> Progress:
         """For the next phrase to be searched."""
@@ -54,10 +59,9 @@ class Studio:
             self.progress((done + share * len(phrase.phonemes)) / total) if self.progress else None
         )
 
-    def _takes(self, draft: Draft) -> list[Take]:
+    def _takes(self, draft: Draft, listener: Listener) -> list[Take]:
         heard = [
-            self.listener.hear(line, genomes)
-            for line, genomes in zip(self.performance.lines, draft, strict=True)
+            listener.hear(line, genomes) for line, genomes in zip(self.performance.lines, draft, strict=True)
         ]
         return [
             Take(self.performance, tuple(genomes), "\n".join(hearing.text for hearing in hearings))
@@ -70,17 +74,14 @@ class Studio:
             [
                 [Genome(random_individual(line, self.palette, self.rng), melody) for melody in own]
                 for line, own in zip(self.performance.lines, melodies, strict=True)
-            ]
+            ],
+            self._listener(self.performance),
         )
 
     def thesis(self, melodies: Sequence[Sequence[Melody]], settings: ThesisSettings) -> list[Take]:
         """The thesis's search hears raw segments. Melodies, if there are any, are put on afterwards."""
         raw = Performance.of(self.performance.lines, self.performance.bank, None, settings.word_gap)
-        searcher = (
-            Listener(self.recognizer, raw.render, costs=False)
-            if self.performance.arrangement
-            else self.listener
-        )
+        searcher = self._listener(raw)
         draft = []
         for line, own in zip(self.performance.lines, melodies, strict=True):
             phrases = [Phrase((word,)) for word in line.words] if self.by_word else [line]
@@ -92,7 +93,9 @@ class Studio:
             draft.append(
                 [Genome(_joined(parts).segments, melody) for melody, parts in zip(own, ranks, strict=False)]
             )
-        return self._takes(draft)
+        return self._takes(
+            draft, self._listener(self.performance) if self.performance.arrangement else searcher
+        )
 
     def evolve(
         self,
@@ -109,7 +112,7 @@ class Studio:
             raise VocalFlowsError(
                 f"The evolve method needs a CTC recognizer, and {self.recognizer.name} is not one."
             )
-        self.listener = Listener(self.recognizer, self.performance.render, costs=True)
+        listener = self._listener(self.performance, costs=True)
         ledger, arrangement = Ledger(), self.performance.arrangement
 
         def search(phrase: Phrase, own: Sequence[Seed], line: int | None = None) -> list[Scored]:
@@ -119,9 +122,7 @@ class Studio:
             locked = kept[line] if kept and line is not None else frozenset()
             lattice = Lattice(phrase, self.palette, settings.units, raw=arrangement is None, given=given)
             tunesmith = Tunesmith(phrase, arrangement, line, locked)
-            evolution = Evolution(
-                phrase, lattice, self.listener, ledger, tunesmith, settings, self.rng, locked
-            )
+            evolution = Evolution(phrase, lattice, listener, ledger, tunesmith, settings, self.rng, locked)
             return evolution.run(own, self._reporter(phrase))
 
         draft, costs = [], np.zeros(len(seeds[0]))
@@ -139,12 +140,12 @@ class Studio:
                 draft.append(
                     [_joined([scored.genome for scored in niche]) for niche in zip(*found, strict=True)]
                 )
-                costs += [sum(hearing.costs) for hearing in self.listener.hear(line, draft[-1])]
+                costs += [sum(hearing.costs) for hearing in listener.hear(line, draft[-1])]
             else:
                 niches = search(line, own, number)
                 draft.append([scored.genome for scored in niches])
                 costs += [scored.cost for scored in niches]
-        takes = self._takes(draft)
+        takes = self._takes(draft, listener)
         lyric = " ".join(line.text for line in self.performance.lines)
         misheard = [word_errors(lyric, take.heard).total for take in takes]
         return [takes[index] for index in np.lexsort(np.array([costs, misheard]))]

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from vocalflows_bench.recognizers import Recognizer, load_recognizer
+from vocalflows_bench.takes import shared_share
 from vocalflows_data.bank import Bank, open_bank
 from vocalflows_data.bank.reading import STARTER
 from vocalflows_data.ctc import DEFAULT_CTC_MODEL
@@ -19,7 +20,6 @@ from vocalflows_ga.music import Melody, MusicOptions, arrange, compose
 from vocalflows_ga.palette import Palette, choose_palette
 from vocalflows_ga.search.evolve import EvolveSettings, Seed
 from vocalflows_ga.search.thesis import ThesisSettings
-from vocalflows_ga.search.variety import shared_share
 from vocalflows_ga.studio import Progress, Studio
 from vocalflows_ga.takes import Performance, Suggestion, Take
 
@@ -160,4 +160,4 @@ def suggest(
         found = studio.thesis(melodies, thesis) if method == "thesis" else studio.random(melodies)
         settings["search"] = asdict(thesis) if method == "thesis" else {"word_gap": thesis.word_gap}
     notices = notices_for(performance, palette, found, evolve.most_shared if method == "evolve" else 1)
-    return Suggestion(lyric, seed, settings, tuple(found), notices, studio.listener.calls)
+    return Suggestion(lyric, seed, settings, tuple(found), notices, studio.recognizer_calls)

@@ -11,9 +11,10 @@ from tests.dummies import ScriptedRecognizer, files_of
 from vocalflows import EvolveSettings, VocalFlowsError, open_bank, refine, suggest
 from vocalflows_bench.error_rates import character_errors, pooled, word_errors
 from vocalflows_bench.recognizers import CtcRecognizer
+from vocalflows_bench.takes import shared_share
 from vocalflows_ga.music import parse_key
 from vocalflows_ga.palette import choose_palette
-from vocalflows_ga.search.variety import Ledger, shared_share
+from vocalflows_ga.search.variety import Ledger
 
 QUICK = EvolveSettings(generations=1)
 LYRIC = "bring the warm sun"

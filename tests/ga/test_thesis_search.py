@@ -109,3 +109,10 @@ def test_words_are_200_ms_apart(unit):
 def test_a_setting_out_of_range_is_named():
     with pytest.raises(VocalFlowsError, match="mutation must be from 0 to 1, not 2"):
         ThesisSettings(mutation=2)
+
+
+@pytest.mark.parametrize("music", [{}, {"bpm": 100}])
+def test_every_recognizer_call_is_counted(music):
+    recognizer = ScriptedRecognizer("go")
+    made = suggest("go", method="thesis", takes=2, seed=0, recognizer=recognizer, **music)
+    assert made.recognizer_calls == recognizer.clips > 2

@@ -8,13 +8,12 @@ from pathlib import Path
 from typing import Any
 
 from vocalflows_bench.normalizer import normalize
+from vocalflows_bench.takes import RECORD, TAKES_VERSION
 from vocalflows_data.audio import Seconds
 from vocalflows_data.errors import VocalFlowsError, require_between
 from vocalflows_data.files import read_versioned
 from vocalflows_data.lyrics import parse_lyrics
 
-RECORD = "takes.json"
-TAKES_VERSION = 1
 _MAX_RECORD_BYTES = 100_000_000
 _MAX_LYRIC_CHARACTERS = 100_000
 _MAX_TAKES = 100

@@ -12,6 +12,7 @@ from vocalflows_bench.flows.folders import SavedTake
 from vocalflows_bench.similarity import normalized_score
 from vocalflows_bench.similarity.features import MFCCS, analysed, trimmed
 from vocalflows_bench.similarity.scores import Variant
+from vocalflows_bench.takes import shared_share
 from vocalflows_data.audio import SPEECH_RATE, Seconds, read_audio
 
 COMPARED_SECONDS = 20  # of each take, since every pair is warped
@@ -30,12 +31,6 @@ class Variety:
     mean_shared: float | None
     most_shared: float | None
     audio_similarity: float | None
-
-
-def shared_share(first: Sequence[object], second: Sequence[object]) -> float:
-    """The larger share of either take's segments that the other also uses, wherever it uses them."""
-    pairs = (first, set(second)), (second, set(first))
-    return max(sum(segment in others for segment in own) / len(own) for own, others in pairs)
 
 
 def distinct_tunes(takes: Sequence[SavedTake]) -> int:

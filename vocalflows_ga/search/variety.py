@@ -5,12 +5,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 
-def shared_share(first: Sequence[object], second: Sequence[object]) -> float:
-    """The larger share of either take's segments that the other also uses, wherever it uses them."""
-    pairs = (first, set(second)), (second, set(first))
-    return max(sum(segment in others for segment in own) / len(own) for own, others in pairs)
-
-
 @dataclass
 class Ledger:
     """The segments that each take has used in earlier phrases of its lyric."""

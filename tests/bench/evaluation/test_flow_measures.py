@@ -7,7 +7,7 @@ import pytest
 
 from tests.dummies import LINES, sung_lines, vocals_of
 from vocalflows.cli import main
-from vocalflows_bench.flows import folders, measure_flows
+from vocalflows_bench.flows import measure_flows
 from vocalflows_bench.flows.folders import SavedTake, read_suggestion, sung_text
 from vocalflows_bench.flows.judge import transcripts
 from vocalflows_bench.flows.summary import facts
@@ -15,7 +15,6 @@ from vocalflows_bench.flows.variety import distinct_rhythms, distinct_tunes
 from vocalflows_bench.normalizer import normalize
 from vocalflows_data.audio import SPEECH_RATE, VOICE_RATE, encode_audio
 from vocalflows_data.errors import VocalFlowsError
-from vocalflows_ga import storing
 from vocalflows_ga.lyric import read_lyric
 from vocalflows_ga.suggesting import suggest
 
@@ -133,7 +132,6 @@ def test_a_transposition_or_a_later_start_is_nothing_new():
 def test_what_suggest_saves_is_read(tmp_path):
     made = suggest("hold on", takes=2, seed=0, method="random", bpm=100, recognizer=Scripted(""))
     read = read_suggestion(made.save(tmp_path / "a"))
-    assert (folders.RECORD, folders.TAKES_VERSION) == (storing.RECORD, storing.TAKES_VERSION)
     assert read.takes[1].pitches == tuple(note.midi for note in made[1].notes) != ()
     assert read.takes[1].segments == tuple((each.song_id, each.start) for each in made[1].segments)
 
