@@ -136,6 +136,10 @@ def refine(
     try:
         for number in like:
             require_between("favourite's number", number, 1, len(record["takes"]))
+        if not all(take.get("segments") for take in record["takes"]):
+            raise VocalFlowsError(
+                "These takes have no segments to breed: `vocalflows suggest` did not make them."
+            )
         earlier, lines = record["settings"], read_lyric(record["lyric"])
         palette = choose_palette(
             bank if isinstance(bank, Bank) else open_bank(bank or earlier["bank"]), earlier["voice"]
@@ -145,7 +149,7 @@ def refine(
         # Takes may come from a stranger, whose file must not choose what is imported.
         if not recognizer and names_function(recognizer := earlier["recognizer"]):
             recognizer = DEFAULT_CTC_MODEL
-    except (KeyError, TypeError, ValueError) as error:
+    except (AttributeError, KeyError, TypeError, ValueError) as error:
         raise VocalFlowsError(f"{Path(folder) / RECORD} is damaged ({error!r}).") from error
     kept, seed = kept_words(lines, [keep] if isinstance(keep, str | int) else keep), choose_seed(seed)
     rng = np.random.default_rng(seed)
