@@ -28,6 +28,7 @@ def training_figure(title: str, stages: Sequence[StageRecord]) -> bytes:
                 steps = [first + row["step"] for row in rows]
                 axes.plot(steps, [scale * row[key] for row in rows], style, color=f"C{number}", markersize=4)
             first += stage.steps
+        axes.axhline(0, linewidth=0)  # so that the margin above is measured from zero
         axes.set(title=label, xlabel="Step", ylim=(0, None))
         axes.tick_params(labelbottom=True)
         axes.grid(alpha=0.3)

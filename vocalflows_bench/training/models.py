@@ -19,7 +19,7 @@ from vocalflows_data.ctc.architectures import CLASSES
 from vocalflows_data.ctc.runtimes import load_torch_model
 from vocalflows_data.errors import VocalFlowsError
 from vocalflows_data.files import write_json
-from vocalflows_data.hub import model_config, model_folder
+from vocalflows_data.hub import model_config, model_folder, quiet_transformers
 
 # The thesis's comma and full stop are not sung. Their places go to CTC's blank and the space.
 VOCABULARY = {symbol: index for index, symbol in enumerate(["<pad>", "|", "'", *ascii_lowercase])}
@@ -51,6 +51,7 @@ def base_folder(settings: TrainSettings) -> Path | None:
 
 def write_first_model(settings: TrainSettings, base: Path | None, folder: Path) -> None:
     """New weights, or those of `base`. One that never learned letters is given ours."""
+    quiet_transformers()
     torch.manual_seed(settings.seed)
     vocabulary = VOCABULARY
     if base is None:
@@ -94,7 +95,7 @@ def learner(folder: Path, freeze_layers: int, augmentation: Augmentation) -> Any
         _freeze(model, freeze_layers)
         features, hop = model.wav2vec2.feature_projection.projection, math.prod(model.config.conv_stride)
     else:
-        features, hop = model.mel, model.mel.hop
+        features, hop = model.mel_norm, model.mel.hop
     features.register_forward_hook(
         lambda layer, _, output: masked(output, hop / SPEECH_RATE, augmentation) if layer.training else output
     )

@@ -46,7 +46,8 @@ def tiny_wav2vec2(tmp_path_factory):
         num_attention_heads=2,
         num_conv_pos_embeddings=8,
         num_conv_pos_embedding_groups=2,
-        layerdrop=0.0,
+        initializer_range=0.1,
+        **dict.fromkeys(("layerdrop", "hidden_dropout", "final_dropout"), 0.0),
     )
     folder = tmp_path_factory.mktemp("pretrained") / "tiny"
     Wav2Vec2Model(config).save_pretrained(folder)

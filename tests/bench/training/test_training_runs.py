@@ -20,7 +20,7 @@ from vocalflows_bench.training.folder import MODEL_FILES, UNFINISHED
 from vocalflows_bench.training.record import read_training
 from vocalflows_bench.training.running import train
 from vocalflows_bench.training.settings import TrainSettings
-from vocalflows_data.audio import SPEECH_RATE, VOICE_RATE, read_audio, resample
+from vocalflows_data.audio import SPEECH_RATE, VOICE_RATE, read_audio, resample, shifted
 from vocalflows_data.ctc import load_ctc_model
 from vocalflows_data.errors import VocalFlowsError
 from vocalflows_ga.suggesting import suggest
@@ -28,12 +28,12 @@ from vocalflows_ga.suggesting import suggest
 
 @pytest.fixture(scope="module")
 def few_words(data, write_clips, tmp_path_factory):
-    """Four words, twice each, so that the one clip that validates is learned too."""
+    """Four words, twice each, so that the one that validates is learned too. wav2vec2 wants one length."""
     song = load_corpus(data, "train").songs[0]
     words = list({word.text.lower(): word for word in song.words if len(word.text) == 4}.items())[:4]
     clips = clips_of(song, [word for _, word in words], "vocals")
     rows = [
-        (text, resample(clip, SPEECH_RATE, VOICE_RATE) * gain)
+        (text, resample(shifted(clip, 0, 6400), SPEECH_RATE, VOICE_RATE) * gain)
         for gain in (1, 0.9)
         for (text, _), clip in zip(words, clips, strict=True)
     ]
@@ -43,12 +43,9 @@ def few_words(data, write_clips, tmp_path_factory):
 @pytest.mark.parametrize("arch", ["deepspeech2", "tdnnf", "mstre", "wav2vec2"])
 def test_each_architecture_learns_a_few_words_by_heart(arch, few_words, tiny_wav2vec2, tmp_path):
     folder, texts = few_words
-    own = (
-        {"base": tiny_wav2vec2, "max_steps": 200}
-        if arch == "wav2vec2"
-        else {"size": "small", "max_steps": 70}
-    )
-    train(folder, tmp_path, TrainSettings(arch, stages=("lines",), augment=False, learning_rate=6e-3, **own))
+    start = {"base": tiny_wav2vec2, "learning_rate": 3e-3} if arch == "wav2vec2" else {"size": "small"}
+    steps = {"wav2vec2": 120, "deepspeech2": 90}.get(arch, 60)
+    train(folder, tmp_path, TrainSettings(arch, stages=("lines",), max_steps=steps, augment=False, **start))
     clips = [read_audio(folder / f"{n}.flac", SPEECH_RATE) for n in range(4)]
     assert load_recognizer(str(tmp_path)).transcribe(clips) == texts
 

@@ -1,6 +1,6 @@
 """What our CTC models share: samples in, a log-mel spectrogram inside, logits out.
 
-Frames are (clips, time, channels). Nothing is normalised over time or over a batch, and padding is zeroed
+Frames are (clips, time, channels). Batch norm uses fixed statistics once trained, and padding is zeroed
 before each layer that looks sideways, so a clip's logits are the same alone and in a padded batch.
 """
 
@@ -19,7 +19,6 @@ _WINDOW, _FFT = 400, 512
 _FLOOR = (
     1e-2  # some 50 dB below a vowel of a clip scaled to unit variance: what is quieter is a stem's residue
 )
-_LOG_SPREAD = 4.0
 
 
 class MelCtcConfig(PreTrainedConfig):
@@ -46,7 +45,14 @@ class LogMel(nn.Module):
                 samples, _FFT, self.hop, _WINDOW, window, pad_mode="constant", return_complex=True
             ).mT
             power = spectra.real.square() + spectra.imag.square()
-            return torch.log(power @ self.filters + _FLOOR) / _LOG_SPREAD
+            return torch.log(power @ self.filters + _FLOOR)
+
+
+class FrameNorm(nn.BatchNorm1d):
+    """Batch norm of each channel. It takes away what all frames share, which CTC is slow to see past."""
+
+    def forward(self, frames: Tensor) -> Tensor:
+        return super().forward(frames.flatten(0, 1)).view_as(frames)
 
 
 def _inside(lengths: Tensor, count: int) -> Tensor:
@@ -59,6 +65,7 @@ class MelCtcModel(PreTrainedModel):
     def __init__(self, config: MelCtcConfig, width: int) -> None:
         super().__init__(config)
         self.mel = LogMel(config.mel_bins, config.conv_stride[0])
+        self.mel_norm = FrameNorm(config.mel_bins)
         self.lm_head = nn.Linear(width, config.vocab_size)
 
     def _init_weights(self, module: nn.Module) -> None:
@@ -76,7 +83,7 @@ class MelCtcModel(PreTrainedModel):
         if attention_mask is None:
             attention_mask = torch.ones_like(input_values, dtype=torch.bool)
         lengths = attention_mask.sum(-1)
-        mel = self.mel(input_values * attention_mask)
+        mel = self.mel_norm(self.mel(input_values * attention_mask))
         mel = mel * _inside(lengths // self.mel.hop + 1, mel.shape[1])
         frames = math.ceil(mel.shape[1] / self.config.conv_stride[1])
         inside = _inside(self._get_feat_extract_output_lengths(lengths), frames)

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import gelu
 
-from vocalflows_data.ctc.architectures.base import MelCtcConfig, MelCtcModel
+from vocalflows_data.ctc.architectures.base import FrameNorm, MelCtcConfig, MelCtcModel
 
 
 class DeepSpeech2Config(MelCtcConfig):
@@ -48,15 +48,17 @@ class _BidirectionalGru(nn.Module):
 
     def __init__(self, width: int, hidden: int, dropout: float) -> None:
         super().__init__()
-        self.norm = nn.LayerNorm(width)
+        self.norm = FrameNorm(width)
         self.forwards = nn.GRU(width, hidden, batch_first=True)
         self.backwards = nn.GRU(width, hidden, batch_first=True)
         self.dropout = nn.Dropout(dropout)
 
     def forward(self, frames: Tensor, inside: Tensor) -> Tensor:
         frames = gelu(self.norm(frames))
-        from_the_end = _reversed(self.backwards(_reversed(frames, inside))[0], inside)
-        return self.dropout(torch.cat([self.forwards(frames)[0], from_the_end], -1))
+        with torch.autocast("cpu", enabled=False):  # a CPU does a step's small products faster in float32
+            frames = frames.to(self.norm.weight.dtype)
+            from_the_end = _reversed(self.backwards(_reversed(frames, inside))[0], inside)
+            return self.dropout(torch.cat([self.forwards(frames)[0], from_the_end], -1))
 
 
 class DeepSpeech2ForCTC(MelCtcModel):
@@ -74,7 +76,9 @@ class DeepSpeech2ForCTC(MelCtcModel):
             _BidirectionalGru(2 * hidden if layer else hidden, hidden, config.dropout)
             for layer in range(config.recurrent_layers)
         )
-        self.classifier = nn.Sequential(nn.Linear(2 * hidden, hidden), nn.GELU(), nn.Dropout(config.dropout))
+        self.classifier = nn.Sequential(
+            FrameNorm(2 * hidden), nn.Linear(2 * hidden, hidden), nn.GELU(), nn.Dropout(config.dropout)
+        )
         self.post_init()
 
     def encode(self, mel: Tensor, inside: Tensor) -> Tensor:

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import pad, relu
 
-from vocalflows_data.ctc.architectures.base import MelCtcConfig, MelCtcModel
+from vocalflows_data.ctc.architectures.base import FrameNorm, MelCtcConfig, MelCtcModel
 
 _BYPASS = 0.66
 
@@ -59,7 +59,7 @@ class _FactorisedLayer(nn.Module):
         self.dilation = dilation
         self.narrow = SemiOrthogonal(2 * config.hidden_size, config.bottleneck_size)
         self.widen = nn.Linear(2 * config.bottleneck_size, config.hidden_size)
-        self.norm = nn.LayerNorm(config.hidden_size)
+        self.norm = FrameNorm(config.hidden_size)
         self.dropout = nn.Dropout(config.dropout)
 
     def forward(self, frames: Tensor, inside: Tensor) -> Tensor:
@@ -85,11 +85,11 @@ class TdnnfForCTC(MelCtcModel):
         hidden, stride = config.hidden_size, config.conv_stride[1]
         super().__init__(config, hidden)
         self.entry = nn.Conv1d(config.mel_bins, hidden, 2 * stride - 1, stride, stride - 1)
-        self.norm = nn.LayerNorm(hidden)
+        self.norm = FrameNorm(hidden)
         self.shared = _Stream(config, 1, config.shared_layers)
         self.streams = nn.ModuleList(_Stream(config, *stream) for stream in config.streams)
         self.merge = nn.Sequential(
-            nn.Linear(hidden * len(config.streams), hidden), nn.ReLU(), nn.LayerNorm(hidden)
+            nn.Linear(hidden * len(config.streams), hidden), nn.ReLU(), FrameNorm(hidden)
         )
         self.post_init()
 
