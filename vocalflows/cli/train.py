@@ -3,6 +3,7 @@
 import argparse
 from dataclasses import fields
 from pathlib import Path
+from typing import Any
 
 from vocalflows.cli.common import Commands, add_command, add_force, given, notify
 
@@ -40,7 +41,7 @@ def _add_data(group: argparse._ArgumentGroup) -> None:
     group.add_argument("--speech-config", metavar="NAME", help="its config, such as clean")
     group.add_argument("--speech-split", metavar="NAME", help="its split, such as train.100 (default: train)")
     group.add_argument("--audio", choices=("vocals", "mix"), help="(default: vocals, where there are any)")
-    songs = {"nargs": "+", "action": "extend", "metavar": "SONG"}
+    songs: dict[str, Any] = {"nargs": "+", "action": "extend", "metavar": "SONG"}
     group.add_argument("--test-songs", **songs, help="ids or titles to hold out, besides the test split")
     group.add_argument("--validation-songs", **songs, help="(default: a tenth of the training songs)")
     group.add_argument(
@@ -69,7 +70,8 @@ def _run(options: argparse.Namespace) -> int:
     from vocalflows_bench.training.settings import TrainSettings
 
     chosen = given(options, *(field.name for field in fields(TrainSettings)))
-    settings = TrainSettings(**{k: tuple(v) if isinstance(v, list) else v for k, v in chosen.items()})
+    chosen.update({name: tuple(value) for name, value in chosen.items() if isinstance(value, list)})
+    settings = TrainSettings(**chosen)
 
     from vocalflows_bench.training.running import train  # after the settings, which are refused at once
 

@@ -57,7 +57,7 @@ class Clip:
 
     def samples(self) -> Samples:
         pcm = np.fromfile(self.audio.file, np.int16, self.audio.count, offset=2 * self.audio.first)
-        return pcm.astype(np.float32) / _FULL_SCALE
+        return (pcm / _FULL_SCALE).astype(np.float32)
 
 
 def decoded(songs: Sequence[CorpusSong], audio: str, folder: Path, *, progress: bool) -> list[Recording]:

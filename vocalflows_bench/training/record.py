@@ -60,8 +60,8 @@ def read_training(folder: Path) -> TrainingRecord | None:
     fields = read_versioned(path, TRAINING_VERSION)
     del fields["format_version"]
     try:
-        stages = [StageRecord(**stage) for stage in fields["stages"]]
-        songs = [HeardSong(**song) for song in fields["songs"]]
-        return TrainingRecord(**fields | {"stages": stages, "songs": songs})
+        fields["stages"] = [StageRecord(**stage) for stage in fields["stages"]]
+        fields["songs"] = [HeardSong(**song) for song in fields["songs"]]
+        return TrainingRecord(**fields)
     except (KeyError, TypeError) as error:
         raise VocalFlowsError(f"{path} is damaged, or was not written by VocalFlows.") from error
