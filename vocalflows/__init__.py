@@ -23,7 +23,9 @@ if TYPE_CHECKING:
     from vocalflows_bench.recognizers import load_recognizer
     from vocalflows_bench.similarity import similarity
     from vocalflows_bench.survey.report import survey_report
-    from vocalflows_bench.training import TrainSettings, publish_model, train
+    from vocalflows_bench.training.publishing import publish_model
+    from vocalflows_bench.training.running import train
+    from vocalflows_bench.training.settings import TrainSettings
     from vocalflows_bench.transcription import Transcript, transcribe
     from vocalflows_data.bank import open_bank
     from vocalflows_data.building import BuildSettings, build
@@ -118,9 +120,9 @@ _HOMES = {
     "load_recognizer": "vocalflows_bench.recognizers",
     "similarity": "vocalflows_bench.similarity",
     "survey_report": "vocalflows_bench.survey.report",
-    "TrainSettings": "vocalflows_bench.training",
-    "publish_model": "vocalflows_bench.training",
-    "train": "vocalflows_bench.training",
+    "TrainSettings": "vocalflows_bench.training.settings",
+    "publish_model": "vocalflows_bench.training.publishing",
+    "train": "vocalflows_bench.training.running",
     "Transcript": "vocalflows_bench.transcription",
     "transcribe": "vocalflows_bench.transcription",
     "compose_statistical": "vocalflows_ga.statistical",

@@ -29,12 +29,12 @@ def clips_of(song: CorpusSong, items: Sequence[Item], audio: str) -> list[Sample
     return [
         samples
         if item.end is None
-        else cut(samples, SPEECH_RATE, *_with_margin(item.start, item.end, sung)).copy()
+        else cut(samples, SPEECH_RATE, *with_margin(item.start, item.end, sung)).copy()
         for item in items
     ]
 
 
-def _with_margin(
+def with_margin(
     start: Seconds, end: Seconds, sung: Sequence[tuple[Seconds, Seconds]]
 ) -> tuple[Seconds, Seconds]:
     if end <= start:

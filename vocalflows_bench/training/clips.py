@@ -10,7 +10,7 @@ import numpy as np
 from tqdm import tqdm
 
 from vocalflows_bench.corpora import CorpusSong, Item, clips_of
-from vocalflows_bench.corpora.cutting import _with_margin
+from vocalflows_bench.corpora.cutting import with_margin
 from vocalflows_bench.normalizer import normalize
 from vocalflows_data.audio import SPEECH_RATE, Samples, Seconds
 from vocalflows_data.ctc import Alphabet
@@ -96,7 +96,7 @@ def clips_in(song: CorpusSong, audio: Recording, kind: str) -> Iterator[Clip]:
     items = song.words if kind == "words" else phrases(song.words) if kind == "phrases" else song.lines
     sung = [(each.start, each.end) for each in song.words or song.lines if each.end and each.end > each.start]
     for item in items:
-        span = audio if item.end is None else audio.span(*_with_margin(item.start, item.end, sung))
+        span = audio if item.end is None else audio.span(*with_margin(item.start, item.end, sung))
         yield Clip(item.id, normalize(item.text), span, item.trusted)
 
 
