@@ -1,6 +1,5 @@
 """The thesis's Figures 7 and 8."""
 
-import io
 from pathlib import Path
 
 import numpy as np
@@ -9,6 +8,7 @@ from matplotlib.figure import Figure
 from matplotlib.image import AxesImage
 from matplotlib.patches import ConnectionPatch
 
+from vocalflows_bench.figures import png_bytes
 from vocalflows_bench.similarity.features import FRAME_SECONDS, MFCCS, RANGE_DB, Sound, analysed, band_edges
 from vocalflows_bench.similarity.scores import Similarity
 from vocalflows_data.audio import SPEECH_RATE
@@ -87,7 +87,5 @@ def save_figures(result: Similarity, folder: str | Path, *, force: bool = False)
     require_free(Path(folder), force=force)
     figures = {"figure-7.png": features_figure(result), "figure-8.png": alignment_figure(result)}
     for name, figure in figures.items():
-        file = io.BytesIO()
-        figure.savefig(file, format="png", dpi=120)
-        write_bytes(Path(folder, name), file.getvalue())
+        write_bytes(Path(folder, name), png_bytes(figure, dpi=120))
     return [Path(folder, name) for name in figures]

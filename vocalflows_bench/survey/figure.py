@@ -1,6 +1,5 @@
 """The thesis's Figure 9, with intervals and with the baseline asked every question."""
 
-import io
 import textwrap
 from collections.abc import Sequence
 
@@ -8,6 +7,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 
+from vocalflows_bench.figures import png_bytes
 from vocalflows_bench.survey.analysis import Findings
 from vocalflows_bench.survey.participants import EXACT, MELODY, RECOGNITION, WORDS
 from vocalflows_bench.survey.study import BASELINE, TAKE
@@ -59,6 +59,4 @@ def figure_png(findings: Findings) -> bytes:
     transcripts.set(ylim=(0, 101), ylabel="Written down right, %")
     transcripts.set_title("(b) First hearings", pad=44)
     figure.supxlabel(f"Participants: {findings.musicians.participants}. Lines are 95% intervals.", size=9)
-    file = io.BytesIO()
-    figure.savefig(file, format="png", dpi=130)
-    return file.getvalue()
+    return png_bytes(figure)

@@ -1,10 +1,9 @@
 """The paper's Figures 4, 5, 9 and 10, for one song."""
 
-import io
-
 import numpy as np
 from matplotlib.figure import Figure
 
+from vocalflows_bench.figures import png_bytes
 from vocalflows_data.audio import Samples
 from vocalflows_ga.statistical.gaussian import INTERVALS, Histogram, Parameters, gaussian_of, histogram_of
 
@@ -22,9 +21,7 @@ def _png(title: str, x_label: str, y_label: str, curves: Curves) -> bytes:
     axes.set(xlabel=x_label, ylabel=y_label)
     axes.spines[["top", "right"]].set_visible(False)
     figure.legend(loc="outside lower center", ncols=2, frameon=False)
-    file = io.BytesIO()
-    figure.savefig(file, format="png", dpi=130)
-    return file.getvalue()
+    return png_bytes(figure)
 
 
 def _curve(histogram: Histogram) -> tuple[np.ndarray, np.ndarray]:
