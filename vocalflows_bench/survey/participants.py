@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from vocalflows_bench.error_rates import word_errors, words_heard
 from vocalflows_bench.survey.answers import NO_MUSIC, Answer, Reply
 from vocalflows_bench.survey.order import CHECK, MUSIC
-from vocalflows_bench.survey.study import Clip, Design
+from vocalflows_bench.survey.study import METHODS, Clip, Design
 
 INCLUDED, UNFINISHED, FAILED_CHECK = "included", "unfinished", "failed_check"
 RECOGNITION, MELODY, WORDS, EXACT = MEASURES = ("recognition", "melody", "words", "exact")
@@ -21,12 +21,13 @@ class Hearing:
     reply: Reply
     words: tuple[tuple[str, bool], ...]
     is_exact: bool
+    weight: int = 1  # of its ratings
 
     def points(self, measure: str) -> tuple[int, int]:
         """What it adds to a measure's numerator and denominator."""
         return {
-            RECOGNITION: (self.reply.recognition or 0, 1),
-            MELODY: (self.reply.melody or 0, 1),
+            RECOGNITION: (self.weight * (self.reply.recognition or 0), self.weight),
+            MELODY: (self.weight * (self.reply.melody or 0), self.weight),
             WORDS: (sum(is_right for _, is_right in self.words), len(self.words)),
             EXACT: (int(self.is_exact), int(bool(self.words))),
         }[measure]
@@ -52,12 +53,22 @@ class Participant:
         return got / count
 
 
+def _first_hearing_weight(design: Design, clip: Clip) -> int:
+    """The later hearings that there are for each first one, so that both make half of each method's mean.
+
+    A known lyric is easier to make out. A lone baseline clip is a first hearing for one listener in two, and
+    each of three takes for one in six, so plain means would favour the takes even if the clips were the same.
+    """
+    return len(METHODS) * len(design.clips_of(clip.lyric, clip.method)) - 1
+
+
 def _hearing(design: Design, answer: Answer) -> Hearing:
     clip = next(clip for clip in design.clips if clip.id == answer.clip)
     lyric, heard = design.lyrics[clip.lyric], answer.reply.heard
     if heard is None:
         return Hearing(clip, answer.reply, (), False)
-    return Hearing(clip, answer.reply, tuple(words_heard(lyric, heard)), not word_errors(lyric, heard).total)
+    words, is_exact = tuple(words_heard(lyric, heard)), not word_errors(lyric, heard).total
+    return Hearing(clip, answer.reply, words, is_exact, _first_hearing_weight(design, clip))
 
 
 def _participant(design: Design, answers: list[Answer]) -> Participant:

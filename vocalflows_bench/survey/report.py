@@ -24,6 +24,7 @@ from vocalflows_data.templates import render
 
 REPORT_VERSION = 1
 FIGURE = "figure-9.png"
+_RECORD = "report.json"
 _FEW = 10
 _FORMULA_STARTS = tuple("=+-@＝＋－＠")
 
@@ -101,7 +102,7 @@ class SurveyReport:
         write_bytes(folder / "answers.csv", self._csv())
         if self.findings:
             write_bytes(folder / FIGURE, figure_png(self.findings))
-        else:
+        elif (folder / _RECORD).exists():  # the figure is then an earlier report's
             remove(folder / FIGURE)
         record = {
             "format_version": REPORT_VERSION,
@@ -110,7 +111,7 @@ class SurveyReport:
             "other_studies": self.responses.other_studies,
             "findings": self.findings and asdict(self.findings),
         }
-        write_json(folder / "report.json", record)
+        write_json(folder / _RECORD, record)
         page = render(
             Path(__file__).with_name("report.html"), notes=self.notes, tables=self.tables, figure=FIGURE
         )

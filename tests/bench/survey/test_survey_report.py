@@ -6,7 +6,7 @@ from PIL import Image
 
 from tests.bench.survey.simulated import LYRICS, take_part, tone_study
 from vocalflows.cli import main
-from vocalflows_bench.survey import Survey
+from vocalflows_bench.survey import Reply, Survey
 from vocalflows_bench.survey.report import survey_report
 from vocalflows_data.errors import VocalFlowsError
 
@@ -58,6 +58,29 @@ def test_first_hearings_are_scored_by_lyric_and_method(report):
     assert kettle.scores["words"]["baseline"].interval is None
     assert report.findings.against_baseline["exact"].second.interval == pytest.approx((0, 0.390), abs=0.001)
     assert report.findings.against_baseline["words"].first.value == pytest.approx(21 / 30)
+
+
+def test_knowing_the_lyric_does_not_pass_for_a_difference_between_methods(study, survey):
+    for _ in range(6):
+        position = survey.resume(None)
+        while position.question:
+            rating = 1 if position.question == "first_hearing" else 4
+            reply = Reply("?", rating, rating, study.design.beeps, "none")
+            position = survey.answer(position.ticket, reply)
+    findings = survey_report(study.folder).findings
+    recognition = findings.against_baseline["recognition"]
+    assert (recognition.first.value, recognition.second.value, recognition.p) == (2.5, 2.5, 1)
+    assert findings.takes_more_recognisable.value == 0
+    assert {e.value for lyric in findings.lyrics for e in lyric.scores["melody"].values()} == {2.5}
+
+
+def test_a_report_without_figures_removes_only_an_earlier_report_s(report, study, tmp_path):
+    (figure := tmp_path / "figure-9.png").write_text("mine")
+    survey_report(study.folder).save(tmp_path, force=True)
+    assert figure.read_text() == "mine"
+    report.save(tmp_path, force=True)
+    survey_report(study.folder).save(tmp_path, force=True)
+    assert not figure.exists()
 
 
 def test_the_saved_report_has_the_figure_the_numbers_and_every_answer(report, tmp_path):
