@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
+from vocalflows_bench.takes import RECORD, TAKES_VERSION
 from vocalflows_data.audio import Samples, Seconds, encode_audio, read_audio
 from vocalflows_data.errors import VocalFlowsError, require_between
 from vocalflows_data.files import printable, require_free, write_bytes, write_json
@@ -13,7 +14,6 @@ from vocalflows_ga.statistical.embedding import MAX_TOKENS, Sentences, tokenize,
 from vocalflows_ga.statistical.gaussian import Parameters, gaussian_of
 from vocalflows_ga.statistical.mastering import master
 from vocalflows_ga.statistical.model import Model
-from vocalflows_ga.storing import RECORD, TAKES_VERSION
 from vocalflows_ga.takes import TAKE_RATE
 
 MIN_SECONDS, DEFAULT_SECONDS, MAX_SECONDS = 0.1, 10, 600

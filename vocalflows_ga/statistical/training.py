@@ -15,7 +15,7 @@ from vocalflows_data.files import keep_only, require_free, write_bytes
 from vocalflows_data.separation import NO_SEPARATOR
 from vocalflows_ga.statistical.embedding import MAX_TOKENS, tokenize, tokens_of, word2vec_class
 from vocalflows_ga.statistical.gaussian import histogram_of
-from vocalflows_ga.statistical.model import Example, Model, fit
+from vocalflows_ga.statistical.model import MODEL_FILE, Example, Model, fit
 from vocalflows_ga.statistical.separation import paper_accompaniment
 
 SEPARATORS = ("build", "paper")
@@ -117,8 +117,9 @@ def train_statistical(
     model = fit(examples, separator, seed)
     first = next(song for song in songs if song.id == examples[0].id)
     drawn = _figures(first, examples, model) if figures else {}
+    if (folder / MODEL_FILE).exists():  # the figures are then an earlier model's
+        keep_only(folder, ours=r"figure-(4|5|9|10)\.png")
     model.save(folder)
-    keep_only(folder, ours=r"figure-(4|5|9|10)\.png")
     for name, content in drawn.items():
         write_bytes(folder / name, content)
     if not model.is_open:

@@ -87,6 +87,9 @@ def test_the_command_draws_figures_gives_notices_and_replaces_only_when_forced(t
     assert main(command) == 1
     assert main([*command, "--force"]) == 0
     assert sorted(path.name for path in model.iterdir()) == ["notes.txt", "statistical.json"]
+    (model / "statistical.json").rename(model / "figure-4.png")  # now no model's folder
+    assert main([*command, "--force"]) == 0
+    assert (model / "figure-4.png").exists()
 
 
 def test_a_folder_that_is_no_build_or_no_model_is_refused(tmp_path):
