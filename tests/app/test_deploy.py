@@ -87,7 +87,7 @@ def test_a_deployed_folder_runs_by_itself(study, tmp_path, free_port):
     with subprocess.Popen(command, cwd=space, env=environment, stdout=subprocess.PIPE, text=True) as server:
         try:
             assert server.stdout.readline() == f"{space}\n"
-            assert server.stdout.readline() == f"VocalFlows is at {address}\n"
+            assert server.stdout.readline() == f"VocalFlows is at {address} (Ctrl-C stops it).\n"
             page = requests.get(f"{address}/config").text
             for text in ("Ann Example", "open model", "hidden model", "nowhere to keep answers"):
                 assert text in page
@@ -122,6 +122,26 @@ def test_a_space_is_made_private_and_updated_in_place(study, hub, tmp_path):
     deploy("me/demo", study=study.folder)
     assert [name for name in space.files if name.startswith(("contents/bank", "notes"))] == ["notes.md"]
     assert json.loads(space.files["contents/study/study.json"])["hash"] == study.hash
+
+
+def test_force_deletes_none_of_a_spaces_own_files(study, hub):
+    own = {"cards/ace.png": b"mine", "contents/notes.md": b"mine"}
+    hub.spaces["me/other"] = Repo(False, dict(own))
+    for _ in range(2):
+        deploy("me/other", study=study.folder, force=True)
+        assert own.items() <= hub.spaces["me/other"].files.items()
+
+
+def test_a_folder_deployed_again_loses_its_old_audio_and_nothing_of_the_users(study, tmp_path):
+    (space := tmp_path / "space").mkdir()
+    (space / ".gitignore").write_text(".env")
+    deploy(to_dir=space, study=study.folder, bank=starter_copy(tmp_path / "bank"))
+    (space / "contents/study/answers.sqlite").write_text("answers")
+    other = tone_study(tmp_path / "other", takes=1, seed=1)
+    deploy(to_dir=space, study=other.folder, force=True)
+    kept = {f"study/{path.relative_to(other.folder)}" for path in other.frozen_files()}
+    assert set(files_of(space / "contents")) == kept | {"space.json", "study/answers.sqlite"}
+    assert (space / ".gitignore").read_text().split() == [".env", "__pycache__/", "answers.sqlite*"]
 
 
 def test_the_hubs_refusals_are_explained(study, hub):

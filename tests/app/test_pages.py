@@ -261,8 +261,8 @@ def test_a_large_request_is_refused_before_it_is_read(app, header, status):
         connection.close()
 
 
-def test_a_busy_port_is_named(app):
+def test_a_busy_port_is_named_before_any_work_begins(app):
     port = int(app.address.rpartition(":")[2])
-    settings = AppSettings(device="cpu", survey_closed="Not today.")
+    settings = AppSettings(bank="never opened")
     with pytest.raises(VocalFlowsError, match=f"Port {port} is in use"), running_app(settings, port=port):
         pass

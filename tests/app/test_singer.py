@@ -107,16 +107,19 @@ def test_the_default_test_set_sings_its_texts(ctc_model):
 
 
 def test_the_default_study_is_made_once_and_the_survey_waits_for_it(tmp_path, monkeypatch):
-    made, may_finish = [], threading.Event()
+    made, begun, may_finish = [], threading.Event(), threading.Event()
 
-    def make_study(folder):
+    def make_study(folder, **options):
+        begun.set()
         may_finish.wait()
         made.append(folder)
-        return tone_study(folder)
+        return tone_study(folder, **options)
 
+    (tmp_path / "vocalflows/study/clips").mkdir(parents=True)  # as a run that was stopped leaves it
     monkeypatch.setenv("XDG_DATA_HOME", str(tmp_path))
     monkeypatch.setattr(studies, "make_study", make_study)
     with studies.opening(lambda: Survey(studies.default_study())) as survey:
+        assert begun.wait(120)  # or it might look for the folder after the test, in the real home
         with pytest.raises(VocalFlowsError, match="being prepared"):
             survey()
         may_finish.set()

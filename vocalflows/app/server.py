@@ -1,7 +1,9 @@
 """Puts the pages together and serves them."""
 
 import logging
+import os
 import signal
+import socket
 import tempfile
 import threading
 from collections.abc import Callable, Iterator, Sequence
@@ -9,6 +11,7 @@ from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
+from typing import NoReturn
 
 import gradio as gr
 from starlette.middleware import Middleware
@@ -32,7 +35,7 @@ from vocalflows.app.survey_page import survey_page
 from vocalflows_bench.benchmark import Leaderboard, leaderboard
 from vocalflows_bench.corpora import Corpus, load_corpus
 from vocalflows_bench.recognizers import Recognizer, load_recognizer
-from vocalflows_bench.survey import Survey, open_study
+from vocalflows_bench.survey import Study, Survey, open_study
 from vocalflows_data.bank import open_bank
 from vocalflows_data.bank.reading import STARTER
 from vocalflows_data.ctc import DEFAULT_CTC_MODEL
@@ -83,35 +86,36 @@ def _recognizer(settings: AppSettings) -> Callable[[], Recognizer]:
     return Errand(load).result
 
 
-def _survey_opener(settings: AppSettings, recognizer: Callable[[], Recognizer]) -> Callable[[], Survey]:
-    """A study that was named is checked at once, so that a slip stops the app."""
-    if settings.study is not None:
-        return partial(Survey, open_study(settings.study), dataset=settings.answers)
-    return lambda: Survey(
-        default_study(recognizer=recognizer(), evolve=settings.evolve), dataset=settings.answers
-    )
+def _survey(settings: AppSettings, study: Study | None, recognizer: Callable[[], Recognizer]) -> Survey:
+    study = study or default_study(recognizer=recognizer(), evolve=settings.evolve)
+    return Survey(study, dataset=settings.answers)
+
+
+def _reserved(host: str | None, port: int) -> socket.socket:
+    require_between("port", port, 1, 65535)
+    try:
+        return socket.create_server((host or "127.0.0.1", port))
+    except OSError as error:
+        raise SetupError(f"Port {port} is in use, or not allowed: choose another with --port.") from error
 
 
 def _launch(
     blocks: gr.Blocks, routes: Sequence[BaseRoute], limits: Limits, host: str | None, port: int | None
 ) -> str:
-    try:
-        _, address, _ = blocks.queue(max_size=limits.queue).launch(
-            server_name=host,
-            server_port=port,
-            share=False,
-            quiet=True,
-            prevent_thread_lock=True,
-            state_session_capacity=limits.sessions,
-            run_history=False,
-            enable_monitoring=False,
-            ssr_mode=False,
-            mcp_server=False,
-            app_kwargs={"routes": routes, "middleware": [Middleware(Gate, most_bytes=limits.upload_bytes)]},
-            **launch_look(),
-        )
-    except OSError as error:
-        raise SetupError(f"Port {port} is in use, or not allowed: choose another with --port.") from error
+    _, address, _ = blocks.queue(max_size=limits.queue).launch(
+        server_name=host,
+        server_port=port,
+        share=False,
+        quiet=True,
+        prevent_thread_lock=True,
+        state_session_capacity=limits.sessions,
+        run_history=False,
+        enable_monitoring=False,
+        ssr_mode=False,
+        mcp_server=False,
+        app_kwargs={"routes": routes, "middleware": [Middleware(Gate, most_bytes=limits.upload_bytes)]},
+        **launch_look(),
+    )
     return address.rstrip("/")
 
 
@@ -120,11 +124,13 @@ def running_app(
     settings: AppSettings = AppSettings(), *, host: str | None = "127.0.0.1", port: int | None = DEFAULT_PORT
 ) -> Iterator[str]:
     """The app's address, while it runs. A `host` or `port` of None is left to Gradio, as a Space needs."""
-    if port is not None:
-        require_between("port", port, 1, 65535)
-    bank, limits, results = open_bank(settings.bank), settings.limits, settings.leaderboard()
-    corpora, recognizer = settings.corpora() or [starter_set()], _recognizer(settings)
     with ExitStack() as stack:
+        # The port is held from the start, so that a second app stops before it begins any work.
+        reservation = None if port is None else stack.enter_context(_reserved(host, port))
+        bank, limits, results = open_bank(settings.bank), settings.limits, settings.leaderboard()
+        corpora = settings.corpora() or [starter_set()]
+        study = None if settings.study is None else open_study(settings.study)
+        recognizer = _recognizer(settings)
         scratch = Path(
             stack.enter_context(tempfile.TemporaryDirectory(prefix="vocalflows-", ignore_cleanup_errors=True))
         )
@@ -142,12 +148,15 @@ def running_app(
                 if settings.survey_closed:
                     panel(html("closed", reason=settings.survey_closed), "closed")
                 else:
-                    survey_page(blocks, stack.enter_context(opening(_survey_opener(settings, recognizer))))
+                    survey = opening(partial(_survey, settings, study, recognizer))
+                    survey_page(blocks, stack.enter_context(survey))
             with gr.Tab("Leaderboard"):
                 leaderboard_page(results, desk, limits.upload_bytes)
             with gr.Tab("Dataset"):
                 dataset_page(bank)
         takes = Mount(f"/{TAKES_ROUTE}", StaticFiles(directory=shelf.folder))
+        if reservation:
+            reservation.close()
         address = _launch(
             blocks, [takes, segment_route(bank), *leaderboard_routes(results, desk)], limits, host, port
         )
@@ -155,8 +164,12 @@ def running_app(
         yield address
 
 
-def wait_until_stopped() -> None:
-    """Returns on Ctrl-C or SIGTERM, so that the last answers reach the Hub and the takes are cleared away."""
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
-    with suppress(KeyboardInterrupt):
+def serve(
+    settings: AppSettings, *, host: str | None = "127.0.0.1", port: int | None = DEFAULT_PORT
+) -> NoReturn:
+    """Run until Ctrl-C or SIGTERM, send the last answers to the Hub, clear the takes, and end the process."""
+    with running_app(settings, host=host, port=port) as address, suppress(KeyboardInterrupt):
+        signal.signal(signal.SIGTERM, signal.default_int_handler)
+        print(f"VocalFlows is at {address} (Ctrl-C stops it).", flush=True)
         threading.Event().wait()
+    os._exit(0)  # Python's own exit aborts while another thread is loading a model or searching

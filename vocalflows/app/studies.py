@@ -28,7 +28,9 @@ def default_study(**options: Any) -> Study:
     folder = default_study_folder()
     folder.parent.mkdir(parents=True, exist_ok=True)
     with FileLock(folder.with_suffix(".lock")):
-        return open_study(folder) if (folder / KEY).exists() else make_study(folder, **options)
+        if (folder / KEY).exists():
+            return open_study(folder)
+        return make_study(folder, force=True, **options)  # a run that was stopped may have left clips
 
 
 @contextmanager

@@ -32,12 +32,9 @@ def register(commands: Commands) -> None:
 
 
 def _run(options: argparse.Namespace) -> int:
-    from vocalflows.app.server import AppSettings, running_app, wait_until_stopped
+    from vocalflows.app.server import AppSettings, serve
     from vocalflows.app.studies import default_study_folder
 
     settings = AppSettings(**given(options, *CONTENTS, "device"))
-    with running_app(settings, **given(options, "port")) as address:
-        print(f"The survey's study and answers are kept in {settings.study or default_study_folder()}.")
-        print(f"VocalFlows is at {address} (Ctrl-C stops it).", flush=True)
-        wait_until_stopped()
-    return 0
+    print(f"The survey's study and answers are kept in {settings.study or default_study_folder()}.")
+    serve(settings, **given(options, "port"))

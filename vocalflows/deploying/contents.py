@@ -16,6 +16,7 @@ from vocalflows_bench.benchmark.submissions import RESCORED
 from vocalflows_bench.corpora import Corpus, CorpusSong
 from vocalflows_bench.corpora.official import listed
 from vocalflows_bench.survey import Study, open_study
+from vocalflows_bench.survey.study import CLIPS
 from vocalflows_data.audio import clean_flac
 from vocalflows_data.bank import Bank, open_bank
 from vocalflows_data.bank.reading import BANK_VERSION, MANIFEST, STARTER
@@ -27,6 +28,8 @@ from vocalflows_data.publishing.rights import public_source
 CONTENTS, INDEX = "contents", "space.json"
 _VERSION = 1
 _BANK, _STUDY, _TEST_SETS = "bank", "study", "test-sets"
+# The folders that each deploy fills anew. A study's own folder may hold answers too.
+RENEWED = tuple(f"{CONTENTS}/{folder}" for folder in (_BANK, f"{_STUDY}/{CLIPS}", _TEST_SETS))
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from huggingface_hub import get_token
 
-from vocalflows.app.server import AppSettings, running_app, wait_until_stopped
+from vocalflows.app.server import AppSettings, serve
 from vocalflows.app.singer import Job
 from vocalflows.deploying.contents import CONTENTS, INDEX, read_contents
 
@@ -31,6 +31,4 @@ def hosted_settings(folder: Path) -> AppSettings:
 def host(folder: Path, on_gpu: Callable[[Job], Job] | None = None) -> None:
     """Serve what `deploy` put in `folder`, where Gradio's variables say. On ZeroGPU, pass `spaces.GPU`."""
     settings = replace(hosted_settings(folder), on_gpu=on_gpu, device="cuda" if on_gpu else None)
-    with running_app(settings, host=None, port=None) as address:
-        print(f"VocalFlows is at {address}", flush=True)
-        wait_until_stopped()
+    serve(settings, host=None, port=None)

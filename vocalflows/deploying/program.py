@@ -14,7 +14,7 @@ from packaging.version import Version
 
 from vocalflows_bench.survey.store import STORE
 
-PACKAGES = ("vocalflows", "vocalflows_data", "vocalflows_bench", "vocalflows_ga", "cards")
+PACKAGES = ("vocalflows", "vocalflows_data", "vocalflows_bench", "vocalflows_ga")
 _INSTALLED = Path(__file__).parents[2]
 _SPACE = _INSTALLED / "space"
 _ZEROGPU_PYTHON = "3.12.12"  # it has 3.10 and 3.12, and the package needs 3.11 or later
@@ -45,7 +45,7 @@ def _card(*, zerogpu: bool) -> str:
 
 
 def write_program(folder: Path, *, zerogpu: bool) -> None:
-    for package in PACKAGES:
+    for package in (*PACKAGES, "cards"):
         shutil.copytree(
             _INSTALLED / package, folder / package, ignore=shutil.ignore_patterns("__pycache__", ".*")
         )

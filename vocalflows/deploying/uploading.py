@@ -10,12 +10,12 @@ from huggingface_hub import HfApi, SpaceHardware
 from huggingface_hub.errors import HfHubHTTPError
 
 from vocalflows.app.server import AppSettings
-from vocalflows.deploying.contents import CONTENTS, INDEX, write_contents
+from vocalflows.deploying.contents import CONTENTS, INDEX, RENEWED, write_contents
 from vocalflows.deploying.hosting import ANSWERS_VARIABLE
 from vocalflows.deploying.program import PACKAGES, write_program
 from vocalflows_data.bank.reading import STARTER
 from vocalflows_data.errors import VocalFlowsError
-from vocalflows_data.files import require_free
+from vocalflows_data.files import remove, require_free
 from vocalflows_data.hub import hub_errors
 
 HARDWARE = {"zerogpu": SpaceHardware.ZERO_A10G, "cpu": SpaceHardware.CPU_BASIC}
@@ -51,7 +51,8 @@ def _to_hub(
     with hub_errors(f"Cannot deploy to {repo_id}"):
         space = _create(api, repo_id, hardware, public=public)
         held = set(api.list_repo_files(space, repo_type="space"))
-        if held - _OF_A_NEW_SPACE and f"{CONTENTS}/{INDEX}" not in held and not force:
+        is_ours = f"{CONTENTS}/{INDEX}" in held
+        if held - _OF_A_NEW_SPACE and not is_ours and not force:
             raise VocalFlowsError("it holds something else. Choose another, or pass --force to write there.")
         if answers:
             api.add_space_variable(space, ANSWERS_VARIABLE, answers)
@@ -59,10 +60,21 @@ def _to_hub(
             repo_id=space,
             repo_type="space",
             folder_path=draft,
-            delete_patterns=[f"{folder}/*" for folder in (*PACKAGES, CONTENTS)],
+            delete_patterns=[f"{folder}/*" for folder in (*PACKAGES, *RENEWED) if is_ours],
             commit_message="Deploy VocalFlows",
         )
     return f"{api.endpoint}/spaces/{space}"
+
+
+def _to_folder(draft: Path, folder: Path) -> str:
+    if (folder / CONTENTS / INDEX).exists():
+        for stale in RENEWED:
+            remove(folder / stale)
+    theirs, ours = folder / ".gitignore", draft / ".gitignore"
+    if theirs.exists():  # even without --force, as hidden files do not count against a folder
+        rules = dict.fromkeys(theirs.read_bytes().splitlines() + ours.read_bytes().splitlines())
+        ours.write_bytes(b"\n".join(rules) + b"\n")
+    return str(shutil.copytree(draft, folder, dirs_exist_ok=True))
 
 
 def deploy(
@@ -98,4 +110,4 @@ def deploy(
         write_program(draft, zerogpu=hardware == "zerogpu")
         if to_dir is None:
             return _to_hub(draft, str(repo_id), hardware, answers, public=public, force=force)
-        return str(shutil.copytree(draft, to_dir, dirs_exist_ok=True))
+        return _to_folder(draft, Path(to_dir))
