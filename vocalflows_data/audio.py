@@ -1,10 +1,12 @@
 """The one audio decoder and encoder. Samples are float32 in -1..1, mono unless said otherwise."""
 
 import io
+import sys
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from itertools import chain
 from pathlib import Path
+from typing import BinaryIO
 
 import av
 import numpy as np
@@ -12,6 +14,7 @@ import soxr
 from numpy.typing import NDArray
 
 from vocalflows_data.errors import VocalFlowsError
+from vocalflows_data.lengths import ends_inside_a_page, promised_seconds
 
 Samples = NDArray[np.float32]
 Seconds = float
@@ -22,63 +25,127 @@ MIX_RATE = 44_100  # a mix that has to be written anew
 MAX_AUDIO_SECONDS = 2 * 3600
 
 _CODECS = {"flac": "flac", "wav": "pcm_s16le", "mp3": "libmp3lame"}
+_BLOCK = 1 << 18  # samples worked on at once, where a copy of all of them would be wasteful
+_SLACK_SECONDS, _SLACK_SHARE = 0.5, 0.02  # how far a whole file may fall short of its header
+
+
+def _name(source: Path | bytes) -> str:
+    return source.name if isinstance(source, Path) else "The audio"
 
 
 @contextmanager
-def _opened(source: Path | bytes) -> Iterator[av.container.InputContainer]:
-    name = source.name if isinstance(source, Path) else "the audio"
+def _opened(source: Path | bytes) -> Iterator[tuple[av.container.InputContainer, BinaryIO]]:
+    name = source.name if isinstance(source, Path) else "these bytes"
     try:
+        # FFmpeg would seek to before its start, and PyAV print a traceback for that.
+        if isinstance(source, Path) and not source.stat().st_size:
+            raise VocalFlowsError(f"Cannot read {name} as audio: the file is empty.")
         # A file object, because FFmpeg reads a name with a colon in it as a URL.
         with (
             source.open("rb") if isinstance(source, Path) else io.BytesIO(source) as file,
             av.open(file, "r", metadata_errors="replace") as container,
         ):
             if not container.streams.audio:
-                raise VocalFlowsError(f"{name} holds no audio.")
-            yield container
+                raise VocalFlowsError(f"{_name(source)} holds no audio.")
+            yield container, file
     except (av.FFmpegError, OSError) as error:
         raise VocalFlowsError(f"Cannot read {name} as audio: {error.strerror}.") from error
 
 
-def _mono_blocks(frames: Iterable[av.AudioFrame], rate: int) -> Iterator[Samples]:
-    # Without a maximum, FFmpeg's downmix of float samples is 3 dB louder than the mean of two channels.
-    resampler = av.AudioResampler("flt", "mono", rate, options={"rematrix_maxval": "1.0"})
-    for frame in frames:
-        frame.pts = None
-        yield from (part.to_ndarray()[0].astype(np.float32) for part in resampler.resample(frame))
-    yield from (part.to_ndarray()[0].astype(np.float32) for part in resampler.resample(None))
+def _require_within_limit(source: Path | bytes, seconds: Seconds) -> None:
+    if seconds > MAX_AUDIO_SECONDS:
+        raise VocalFlowsError(
+            f"{_name(source)} is longer than the limit of {MAX_AUDIO_SECONDS // 3600} hours."
+        )
+
+
+def _require_packets_within_limit(source: Path | bytes) -> None:
+    """Packets tell their lengths without being decoded."""
+    with _opened(source) as (container, _):
+        stream, ticks = container.streams.audio[0], 0
+        tick = float(stream.time_base or 0)
+        for packet in container.demux(stream):
+            ticks += packet.duration or 0
+            _require_within_limit(source, ticks * tick)
+
+
+def _frames(source: Path | bytes) -> Iterator[av.AudioFrame]:
+    """Every frame of a file that is whole and within the limit."""
+    with _opened(source) as (container, file):
+        promised = promised_seconds(container, file)
+        if promised is None:
+            _require_packets_within_limit(source)
+        else:
+            _require_within_limit(source, promised)
+        seconds, is_broken = 0.0, False
+        for packet in container.demux(audio=0):
+            try:
+                frames = packet.decode()
+            except av.InvalidDataError:
+                is_broken = True
+                continue
+            for frame in frames:
+                assert isinstance(frame, av.AudioFrame)
+                if is_broken:
+                    raise VocalFlowsError(f"{_name(source)} is damaged at {seconds:.1f} s.")
+                seconds += frame.samples / frame.sample_rate
+                _require_within_limit(source, seconds)
+                frame.pts = None
+                yield frame
+        if not seconds:
+            raise VocalFlowsError(f"{_name(source)} holds no audio.")
+        # Bytes come from a dataset, which must keep opening whatever it was built from.
+        if isinstance(source, bytes):
+            return
+        if promised and promised - seconds > _SLACK_SECONDS + _SLACK_SHARE * promised:
+            raise VocalFlowsError(
+                f"{source.name} is cut short: it holds {seconds:.1f} s of the {promised:.1f} s in its header."
+            )
+        # Taggers append all kinds of things to an MP3.
+        if (is_broken and container.format.name != "mp3") or ends_inside_a_page(container, file):
+            raise VocalFlowsError(f"{source.name} is cut short: it breaks off at {seconds:.1f} s.")
+
+
+def _blocks(source: Path | bytes, rate: int, *, stereo: bool) -> Iterator[Samples]:
+    """A second at a time, of shape (1 or 2, samples)."""
+    resampler = None
+    for frame in chain(_frames(source), [None]):
+        if resampler is None:
+            # FFmpeg would spread one channel over two 3 dB quieter.
+            layout = "stereo" if stereo and frame and frame.layout.nb_channels > 1 else "mono"
+            # Without a maximum, its downmix of float samples is 3 dB louder than the mean of two channels.
+            resampler = av.AudioResampler("fltp", layout, rate, rate, options={"rematrix_maxval": "1.0"})
+        for part in resampler.resample(frame):
+            yield np.nan_to_num(part.to_ndarray().astype(np.float32), copy=False, posinf=0.0, neginf=0.0)
 
 
 def read_audio(source: Path | bytes, rate: int) -> Samples:
-    """Decode a file of any common format to mono at `rate`."""
-    name = source.name if isinstance(source, Path) else "The audio"
-    with _opened(source) as container:
-        if (container.duration or 0) / av.time_base > MAX_AUDIO_SECONDS:
-            raise VocalFlowsError(f"{name} is longer than the limit of {MAX_AUDIO_SECONDS // 3600} hours.")
-        blocks = list(_mono_blocks(container.decode(audio=0), rate))
-    if not blocks:
-        raise VocalFlowsError(f"{name} holds no audio.")
-    return np.nan_to_num(np.concatenate(blocks), copy=False, posinf=0.0, neginf=0.0)
+    """Decode a file of any common format to mono at `rate`. One that was cut short is refused."""
+    samples = bytearray()  # grows in place, where joining blocks would need room for two copies
+    for block in _blocks(source, rate, stereo=False):
+        samples += block.data
+    if not samples:
+        raise VocalFlowsError(f"{_name(source)} holds no audio.")
+    return np.frombuffer(samples, np.float32)
 
 
 def stereo_blocks(path: Path | bytes, rate: int) -> Iterator[Samples]:
     """Decode a file a second at a time, to blocks of shape (2, samples) in step with `read_audio`."""
-    with _opened(path) as container:
-        # FFmpeg would spread one channel over two 3 dB quieter.
-        layout = "mono" if container.streams.audio[0].channels == 1 else "stereo"
-        resampler = av.AudioResampler("fltp", layout, rate, rate, options={"rematrix_maxval": "1.0"})
-        for frame in chain(container.decode(audio=0), [None]):
-            if frame is not None:
-                frame.pts = None
-            for part in resampler.resample(frame):
-                block = np.broadcast_to(part.to_ndarray(), (2, part.samples)).astype(np.float32)
-                yield np.nan_to_num(block, copy=False, posinf=0.0, neginf=0.0)
+    return (block.repeat(2 // len(block), axis=0) for block in _blocks(path, rate, stereo=True))
+
+
+def read_tags(path: Path) -> dict[str, str]:
+    """A file's tags, by lower-case key."""
+    with _opened(path) as (container, _):
+        # Ogg keeps its tags on the stream. In MP4 a stream's title names the track, not the song.
+        own = container.streams.audio[0].metadata if container.format.name == "ogg" else {}
+        return {key.lower(): " ".join(value.split()) for key, value in (container.metadata | own).items()}
 
 
 def read_span(path: Path, first: int, count: int) -> Samples:
     """Samples `first` to `first + count` of a mono FLAC of ours, with zeros outside the file."""
     span = np.zeros(count, np.float32)
-    with _opened(path) as container:
+    with _opened(path) as (container, _):
         stream = container.streams.audio[0]
         container.seek(max(0, min(first, (stream.duration or 1) - 1)), stream=stream)
         for frame in container.decode(stream):
@@ -90,32 +157,57 @@ def read_span(path: Path, first: int, count: int) -> Samples:
     return span
 
 
+def in_blocks(samples: Samples) -> Iterator[Samples]:
+    """Views that follow one another along the last axis."""
+    return (samples[..., at : at + _BLOCK] for at in range(0, samples.shape[-1], _BLOCK))
+
+
 def encode_audio(samples: Samples, rate: int, format: str = "flac") -> bytes:
     """A 16-bit file (flac, wav or mp3) with no tags, of mono samples or of shape (2, samples)."""
-    layout = "mono" if samples.ndim == 1 else "stereo"
-    pcm = np.clip(np.rint(samples * 32768), -32768, 32767).astype(np.int16)
+    return encode_blocks(in_blocks(samples), rate, format, "mono" if samples.ndim == 1 else "stereo")
+
+
+def encode_blocks(blocks: Iterable[Samples], rate: int, format: str = "flac", layout: str = "mono") -> bytes:
+    """`encode_audio` of the blocks joined."""
     file = io.BytesIO()
     options = {"fflags": "+bitexact"} | ({"metadata_header_padding": "0"} if format == "flac" else {})
     with av.open(file, "w", format=format, container_options=options) as container:
         stream = container.add_stream(_CODECS[format], rate=rate, layout=layout)
         assert isinstance(stream, av.AudioStream)
-        frame = av.AudioFrame.from_ndarray(pcm.T.reshape(1, -1), format="s16", layout=layout)
-        frame.sample_rate = rate
-        frame.pts = 0
-        container.mux(stream.encode(frame))
+        written = 0
+        for block in blocks:
+            pcm = np.clip(np.rint(block * 32768), -32768, 32767).astype(np.int16)
+            frame = av.AudioFrame.from_ndarray(pcm.T.reshape(1, -1), format="s16", layout=layout)
+            frame.sample_rate = rate
+            frame.pts = written
+            written += frame.samples
+            container.mux(stream.encode(frame))
         container.mux(stream.encode(None))
     return file.getvalue()
 
 
 def clean_flac(source: Path | bytes, offset: Seconds = 0.0, duration: Seconds | None = None) -> bytes:
     """A recording as stereo FLAC, from `offset` on, without the tags and pictures that its file carried."""
-    stereo = np.hstack(list(stereo_blocks(source, MIX_RATE)))
-    count = stereo.shape[1] if duration is None else round(duration * MIX_RATE)
-    return encode_audio(shifted(stereo, round(offset * MIX_RATE), count), MIX_RATE)
+    first = round(offset * MIX_RATE)
+
+    def silence(count: int) -> Iterator[Samples]:
+        return in_blocks(np.broadcast_to(np.float32(0), (2, max(0, count))))
+
+    def moved() -> Iterator[Samples]:
+        last = sys.maxsize if duration is None else first + round(duration * MIX_RATE)
+        yield from silence(min(0, last) - first)
+        at = 0
+        for block in stereo_blocks(source, MIX_RATE):
+            yield from in_blocks(block[:, max(0, first - at) : max(0, last - at)])
+            at += block.shape[1]
+        if duration is not None:
+            yield from silence(last - max(at, first))
+
+    return encode_blocks(moved(), MIX_RATE, layout="stereo")
 
 
 def resample(samples: Samples, rate: int, new_rate: int) -> Samples:
-    return samples if rate == new_rate else soxr.resample(samples.astype(np.float32), rate, new_rate)
+    return samples if rate == new_rate else soxr.resample(np.asarray(samples, np.float32), rate, new_rate)
 
 
 def shifted(samples: Samples, first: int, count: int) -> Samples:
@@ -132,7 +224,12 @@ def cut(samples: Samples, rate: int, start: Seconds, end: Seconds) -> Samples:
 
 def decibels(samples: Samples) -> float:
     """The RMS level against full scale; -100 for digital silence."""
-    return float(10 * np.log10(np.mean(np.square(samples, dtype=np.float64)) + 1e-10))
+    energy = np.sum([np.square(block, dtype=np.float64).sum() for block in in_blocks(samples)])
+    return float(10 * np.log10(energy / samples.size + 1e-10))
+
+
+def peak_of(samples: Samples) -> float:
+    return float(max(samples.max(), -samples.min()))
 
 
 def frame_levels(samples: Samples, hop: int) -> Samples:

@@ -1,7 +1,17 @@
+import tracemalloc
+
 import numpy as np
 import pytest
 
-from vocalflows_data.audio import VOICE_RATE, clean_flac, encode_audio, read_audio, read_span, shifted
+from vocalflows_data.audio import (
+    VOICE_RATE,
+    clean_flac,
+    decibels,
+    encode_audio,
+    read_audio,
+    read_span,
+    shifted,
+)
 from vocalflows_data.errors import VocalFlowsError
 
 NOISE = (np.random.default_rng(0).integers(-9000, 9000, 50_000) / 32768).astype(np.float32)
@@ -50,3 +60,13 @@ def test_what_is_not_audio_is_named(tmp_path, content):
     (tmp_path / "http:song.mp3").write_bytes(content)
     with pytest.raises(VocalFlowsError, match=r"http:song\.mp3"):
         read_audio(tmp_path / "http:song.mp3", VOICE_RATE)
+
+
+def test_decoding_and_encoding_hold_about_one_copy_of_the_samples():
+    content = encode_audio(np.zeros(200 * VOICE_RATE, np.float32), VOICE_RATE)
+    tracemalloc.start()
+    samples = read_audio(content, VOICE_RATE)
+    assert encode_audio(samples, VOICE_RATE) == content and decibels(samples) == -100
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 1.4 * samples.nbytes

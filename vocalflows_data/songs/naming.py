@@ -5,22 +5,16 @@ import re
 import unicodedata
 from pathlib import Path
 
+from vocalflows_data.errors import VocalFlowsError
 from vocalflows_data.songs.records import Credits
 
 
 def credits_from_tags(audio: Path) -> Credits:
-    import av
+    from vocalflows_data.audio import read_tags
 
     try:
-        with audio.open("rb") as file, av.open(file, mode="r", metadata_errors="replace") as container:
-            # Ogg keeps its tags on the stream. In MP4 a stream's title names the track, not the song.
-            holders = [*container.streams.audio[:1]] if container.format.name == "ogg" else []
-            tags = {
-                key.lower(): " ".join(value.split())
-                for metadata in (container.metadata, *(stream.metadata for stream in holders))
-                for key, value in metadata.items()
-            }
-    except (av.FFmpegError, OSError):
+        tags = read_tags(audio)
+    except VocalFlowsError:
         return Credits()  # decoding will report the file, and with a better cause
     return Credits(tags.get("artist") or tags.get("album_artist", ""), tags.get("title", ""))
 
