@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
 from vocalflows_data.errors import VocalFlowsError
-from vocalflows_data.textfiles import read_text
+from vocalflows_data.textfiles import read_text, without_terminal_codes
 
 _DELIMITERS = ",;\t|"
 _MAX_TITLE_ROWS = 20
@@ -21,7 +21,7 @@ def read_rows(
     `columns` gives the headers that each column may have, in lower-case letters alone: "filename" also
     matches "File name" and "FILE_NAME". The header row is the one that has `required` and the most others.
     """
-    text = read_text(path)
+    text = without_terminal_codes(read_text(path))
     known = {header: column for column, headers in columns.items() for header in headers}
     candidates = [
         (line, delimiter, names)

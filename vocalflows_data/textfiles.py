@@ -1,5 +1,6 @@
 """Reads the text files that people bring, however their editor saved them."""
 
+import re
 from pathlib import Path
 
 from vocalflows_data.errors import VocalFlowsError
@@ -7,6 +8,12 @@ from vocalflows_data.errors import VocalFlowsError
 MAX_TEXT_BYTES = 20_000_000
 # Left to choose among every code page, a detector reads a short English text's "é" as some other letter.
 _ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
+_TERMINAL_CODE = re.compile(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]*(?:\x07|\x1b\\)|[ -/]*[0-~])?")
+
+
+def without_terminal_codes(text: str) -> str:
+    """Colours, cursor moves and links come along with text that is saved from a terminal."""
+    return _TERMINAL_CODE.sub("", text)
 
 
 def read_text(path: Path, *, max_bytes: int = MAX_TEXT_BYTES) -> str:
@@ -20,7 +27,8 @@ def read_text(path: Path, *, max_bytes: int = MAX_TEXT_BYTES) -> str:
         raise VocalFlowsError(f"Cannot read {path}: {error.strerror}.") from error
     if len(data) > max_bytes:
         raise VocalFlowsError(f"{path.name} is larger than the limit of {max_bytes / 1e6:g} MB.")
-    match = from_bytes(data, cp_isolation=_ENCODINGS, threshold=1.0, preemptive_behaviour=False).best()
-    if match is None or "\0" in (text := str(match)):
+    sample = data.replace(b"\x1b", b" ")  # the detector takes a text full of colour codes for noise
+    match = from_bytes(sample, cp_isolation=_ENCODINGS, threshold=1.0, preemptive_behaviour=False).best()
+    if match is None or "\0" in (text := data.decode(match.encoding)):
         raise VocalFlowsError(f"{path.name} is not text in UTF-8, UTF-16 or Windows-1252: save it as UTF-8.")
     return text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")

@@ -81,6 +81,7 @@ def test_problems_do_not_stop_the_rest(tmp_path):
     [
         'file,artist,title,license\nx/a.mp3,Zoë,"Blue, Again",CC0\n',
         "Mine;;;\r\n;;;\r\nFile Name ;ARTIST;Title;Licence\r\n\r\nx\\A.MP3;Zoë;Blue,\xa0Again;CC0\r\n",
+        'file,artist,title,license\nx/a.mp3,\x1b[1;32mZoë\x1b[0m,"Blue, Again",CC0\n',
         "sep=\t\ntitle\tnotes\tartist\tfile\tlicense\nBlue, Again\t\tZoë \ta\tCC0",
     ],
 )
@@ -128,7 +129,9 @@ def test_ids_survive_moving_and_growth(tmp_path):
     assert alone.id in {song.id for song in both}
 
 
-@pytest.mark.parametrize(("title", "slug"), [("../../etc", "etc"), ("-rf", "rf"), ("夜", "song")])
+@pytest.mark.parametrize(
+    ("title", "slug"), [("../../etc", "etc"), ("-rf", "rf"), ("夜", "song"), ("µ-Z", "z")]
+)
 def test_ids_are_safe_file_names(tmp_path, title, slug):
     (fill(tmp_path, "a.mp3", "a.txt") / "songs.csv").write_text(
         f"file,title\na.mp3,{title}", encoding="utf-8"
@@ -141,3 +144,22 @@ def test_split_goes_by_artist_and_title(tmp_path):
     splits = [split_of(replace(song, artist="Zoë", title=f"Blue {n}")) for n in range(1000)]
     assert 160 < splits.count("test") < 240
     assert splits == [split_of(replace(song, id="b", artist="ZOE", title=f"blue, {n}!")) for n in range(1000)]
+
+
+@pytest.mark.parametrize(
+    ("song", "rows", "license"),
+    [
+        ("new/Intro", "Intro.mp3,Ann,Intro,CC0\nb.mp3,Ann,B,CC0", "unknown"),
+        ("new/Intro", "/home/ann/old/Intro.mp3,Ann,Intro,CC0\nb.mp3,Ann,B,CC0", "unknown"),
+        ("new/Bo - Intro", "Bo - Intro.mp3,Ann,Intro,CC0", "unknown"),
+        ("new/Intro", "Intro.mp3,Ann,Intro,CC0", "CC0"),
+        ("new/Intro", "/home/ann/new/Intro.mp3,Ann,Intro,CC0\nb.mp3,Ann,B,CC0", "CC0"),
+        ("new/Ann - Intro", "Ann - Intro.mp3,Ann,Intro,CC0\nb.mp3,Ann,B,CC0", "CC0"),
+    ],
+)
+def test_a_row_left_behind_does_not_open_a_song_in_another_folder(tmp_path, song, rows, license):
+    fill(tmp_path, f"{song}.mp3", f"{song}.txt", "b.mp3", "b.txt")
+    (tmp_path / "songs.csv").write_text(f"file,artist,title,license\n{rows}")
+    songs, problems = find_songs(tmp_path)
+    assert {song.title: song.license for song in songs}["Intro"] == license
+    assert [f"another song than '{song}.mp3'" in p.cause for p in problems] == [True] * (license != "CC0")

@@ -80,6 +80,19 @@ def test_a_line_in_another_script_is_flagged():
     assert parse_lyrics("go on\n夜の 歌").lines[1] == Line("夜の 歌", (), foreign=True)
 
 
+def test_a_micro_sign_is_no_foreign_letter():
+    assert parse_lyrics("5\u00b5m thin").lines[0].tokens[0].spoken == ("five", "um")
+    assert parse_lyrics("\u03bcια").lines[0].foreign
+
+
+@pytest.mark.parametrize(
+    "line",
+    ["\x1b[1;31mgo\x1b[0m on", "g\x1b[38:5:9mo\x1b(B\x1b[m on\x1b[K", "\x1b]8;;a.org\x1b\\go on\x1b]8;;\x07"],
+)
+def test_terminal_codes_are_not_sung(line):
+    assert sung(line) == "go on"
+
+
 @pytest.mark.parametrize("text", ["up (x101)", "[Chorus x100]\n" + "up (x100)\n" * 2, "la " * 4000])
 def test_runaway_lyrics_are_refused(text):
     with pytest.raises(VocalFlowsError, match="limit"):

@@ -28,6 +28,13 @@ def test_refusals(tmp_path, data, cause):
         read_text(path, max_bytes=100)
 
 
+@pytest.mark.parametrize("encoding", ["utf-8", "cp1252"])
+@pytest.mark.parametrize("text", ["\x1b[1mgo\x1b[0m \x1b[1mon\x1b[0m\n", "\x1b[32mcafé\x1b[0m\n" * 50])
+def test_colour_codes_do_not_mislead_the_detector(tmp_path, text, encoding):
+    (tmp_path / "a.txt").write_bytes(text.encode(encoding))
+    assert read_text(tmp_path / "a.txt") == text
+
+
 def test_a_missing_file_is_named(tmp_path):
     with pytest.raises(VocalFlowsError, match=r"gone\.txt"):
         read_text(tmp_path / "gone.txt")

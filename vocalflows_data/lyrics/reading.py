@@ -9,7 +9,7 @@ from vocalflows_data.lyrics.lrc import is_lrc, parse_lrc
 from vocalflows_data.lyrics.plain import parse_plain
 from vocalflows_data.lyrics.records import Lyrics
 from vocalflows_data.lyrics.ultrastar import is_ultrastar, parse_ultrastar
-from vocalflows_data.textfiles import read_text
+from vocalflows_data.textfiles import read_text, without_terminal_codes
 
 MAX_LYRICS_BYTES = 1_000_000
 # Room for a whole song pasted with no line breaks.
@@ -18,7 +18,7 @@ MAX_LINE_CHARACTERS = 10_000
 
 def parse_lyrics(text: str) -> Lyrics:
     """Plain lyrics, LRC or an UltraStar chart. A text with nothing to sing gives no lines."""
-    rows = text.replace("\ufeff", "").splitlines()
+    rows = without_terminal_codes(text).replace("\ufeff", "").splitlines()
     for number, row in enumerate(rows, start=1):
         if len(row) > MAX_LINE_CHARACTERS:
             raise VocalFlowsError(f"Line {number} is past the limit of {MAX_LINE_CHARACTERS:,} characters.")

@@ -11,6 +11,8 @@ _PLAIN = str.maketrans(
     | dict.fromkeys("‐‑", "-")
     | dict.fromkeys("\u00ad\u200b\u200c\u200d\u2060\ufeff", "")
 )
+# Signs of Western keyboards that Unicode takes for letters, some of them Greek: micro, ohm, florin, accents.
+_SIGNS = str.maketrans({"\u00b5": "u", "\u2126": " ohm ", "ƒ": "f"} | dict.fromkeys("ˆˇˈˌː", ""))
 # Lyrics sites watermark English words with Cyrillic letters of the same shape.
 _LOOKALIKES = str.maketrans("аеорсух", "aeopcyx")
 
@@ -26,9 +28,14 @@ def fold(token: str) -> str:
     return text
 
 
+def fold_sung(token: str) -> str:
+    """`fold`, which song ids rest on, and with signs that look like letters made readable."""
+    return fold(token.translate(_SIGNS))
+
+
 def is_foreign(token: str) -> bool:
     """Whether a token has letters that English pronunciation cannot read."""
-    return _has_other_letters(fold(token))
+    return _has_other_letters(fold_sung(token))
 
 
 def _has_other_letters(text: str) -> bool:

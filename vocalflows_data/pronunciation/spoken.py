@@ -4,7 +4,7 @@ import re
 
 from vocalflows_data.pronunciation.dictionary import is_listed
 from vocalflows_data.pronunciation.numbers import speak_numbers
-from vocalflows_data.pronunciation.script import fold, is_foreign
+from vocalflows_data.pronunciation.script import fold_sung, is_foreign
 
 # The word "a" is AH, so the letter needs a spelling of its own. Every other letter reads as its name.
 LETTER_A = "ay"
@@ -35,7 +35,7 @@ def spoken_words(token: str) -> tuple[str, ...]:
     """
     if is_foreign(token):
         return ()
-    text = speak_numbers(_HELD_VOWEL.sub(r"\1\1\1", fold(token)))
+    text = speak_numbers(_HELD_VOWEL.sub(r"\1\1\1", fold_sung(token)))
     text = _INITIALS.sub(_name_letters, text).translate(_SIGNS)
     text = re.sub(r"(?<=[a-z]{2})'n'(?=[a-z]{2})", " 'n' ", text)
     words = (_without_quotes(word) for word in re.findall(r"'?[a-z]+(?:'[a-z]+)*'?", text))

@@ -4,10 +4,12 @@ import os
 import posixpath
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from vocalflows_data.errors import VocalFlowsError
-from vocalflows_data.songs.identity import song_id
+from vocalflows_data.licenses import terms_of
+from vocalflows_data.songs.identity import name_key, song_id
 from vocalflows_data.songs.naming import credits_from_name, credits_from_tags
 from vocalflows_data.songs.pairing import AUDIO_EXTENSIONS, Pair, Unpaired, match_key, pair_files
 from vocalflows_data.songs.records import UNKNOWN_LICENSE, Credits, Problem, Song
@@ -75,6 +77,8 @@ def _listed_credits(table: Path, pairs: Sequence[Pair], unusable: list[Unpaired]
     reported = {match_key(item.path.name) for item in unusable}
 
     listed: dict[Pair, Credits] = {}
+    found_by_name: dict[Pair, tuple[int, str]] = {}
+    placed: set[Pair] = set()
     for line, file, credits in read_table(table):
         key = match_key(posixpath.normpath(file))
         name = posixpath.basename(key)
@@ -90,6 +94,11 @@ def _listed_credits(table: Path, pairs: Sequence[Pair], unusable: list[Unpaired]
                 raise VocalFlowsError(
                     f"Line {line} of {table.name} lists {file!r} again, with other details."
                 )
+            folder = match_key(pair.mix.parent.relative_to(table.parent).as_posix())
+            if folder == "." or f"/{posixpath.dirname(key)}".endswith(f"/{folder}"):
+                placed.add(pair)
+            else:
+                found_by_name[pair] = line, file
         elif matches:
             unusable.append(
                 Unpaired(table, f"Line {line} names {file!r}, as do several songs: give its folder.")
@@ -98,7 +107,27 @@ def _listed_credits(table: Path, pairs: Sequence[Pair], unusable: list[Unpaired]
             unusable.append(Unpaired(table, f"Line {line} names no file."))
         elif name not in reported:
             unusable.append(Unpaired(table, f"Line {line} names {file!r}, but there is no such audio file."))
+    for pair, (line, file) in found_by_name.items():
+        if pair not in placed and _may_open_a_namesake(pair, listed[pair], table_has_paths=bool(placed)):
+            listed[pair] = replace(listed[pair], license="")
+            found = pair.mix.relative_to(table.parent).as_posix()
+            cause = f"Line {line} names {file!r}, and may mean another song than {found!r}"
+            unusable.append(Unpaired(table, f"{cause}: give that path if the licence is its own."))
     return listed
+
+
+def _may_open_a_namesake(pair: Pair, row: Credits, *, table_has_paths: bool) -> bool:
+    """Whether a row that found a song by its name alone may have been left behind by another song.
+
+    The song's own artist and title settle it. Without them, it is suspect where other rows say where
+    their songs lie.
+    """
+    if not terms_of(row.license).open:
+        return False
+    own = pair.credits.over(credits_from_tags(pair.mix)).over(credits_from_name(pair.name))
+    if not (own.artist and row.artist):
+        return table_has_paths
+    return name_key(own.artist, own.title) != name_key(row.artist, row.over(own).title)
 
 
 def _require_distinct_ids(folder: Path, songs: Sequence[Song], given: set[str]) -> None:
