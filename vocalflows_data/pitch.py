@@ -6,10 +6,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from vocalflows_data.audio import SPEECH_RATE, Samples
+from vocalflows_data.audio import SPEECH_RATE, Samples, peak_of
 
 PITCH_FRAME_SECONDS = 0.016  # frame `i` is centred on `i` times this
 _LOWEST_HZ, _HIGHEST_HZ = 60, 1100
+_HOP = round(PITCH_FRAME_SECONDS * SPEECH_RATE)
+# The detector copies its input several times, so it gets ten minutes at most, and more context than it uses.
+_PIECE_FRAMES, _CONTEXT_FRAMES = 37_500, 32
 
 
 @cache
@@ -22,10 +25,14 @@ def _detector() -> Any:
 def track_pitch(samples: Samples) -> Samples:
     """The MIDI pitch of each frame of audio at `SPEECH_RATE`, and 0 where it has none."""
     # The detector takes quiet audio for silence, whatever the level of the rest.
-    result = _detector().detect(
-        samples / (np.abs(samples).max() + 1e-9), SPEECH_RATE, _LOWEST_HZ, _HIGHEST_HZ
-    )
-    return np.where(result.confidence >= 0.5, 69 + 12 * np.log2(result.pitch_hz / 440), 0).astype(np.float32)
+    scale, pieces = np.float32(peak_of(samples)) + 1e-9, []
+    for first in range(0, max(1, len(samples) // _HOP), _PIECE_FRAMES):
+        before = min(first, _CONTEXT_FRAMES)
+        heard = samples[(first - before) * _HOP : (first + _PIECE_FRAMES + _CONTEXT_FRAMES) * _HOP]
+        result = _detector().detect(heard / scale, SPEECH_RATE, _LOWEST_HZ, _HIGHEST_HZ)
+        pitch = np.where(result.confidence >= 0.5, 69 + 12 * np.log2(result.pitch_hz / 440), 0)
+        pieces.append(pitch[before : before + _PIECE_FRAMES])
+    return np.concatenate(pieces).astype(np.float32)
 
 
 def hertz(midi: ArrayLike) -> NDArray[np.float64]:

@@ -5,7 +5,7 @@ from itertools import pairwise, product
 import numpy as np
 import pytest
 
-from vocalflows_data.alignment import viterbi
+from vocalflows_data.alignment import bands, viterbi
 from vocalflows_data.alignment.acoustics import CEPSTRA, FRAME_SECONDS, SILENCE, acoustic_model
 from vocalflows_data.alignment.phonemes import align_phonemes
 from vocalflows_data.alignment.viterbi import Chain, best_path
@@ -104,3 +104,21 @@ def test_the_best_path_is_the_best_of_all_paths_whatever_the_memory(seed, monkey
     assert best_path(chain, table.__getitem__, 6).tolist() == best
     monkeypatch.setattr(viterbi, "_POINTER_BYTES", 10)
     assert best_path(chain, table.__getitem__, 6).tolist() == best
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_long_recording_is_searched_in_bands_with_the_same_result(seed, monkeypatch):
+    """Six lines in a row are not sung, and later six are not written."""
+    rng = np.random.default_rng(seed)
+    vocabulary = ["yellow", "moon", "above", "kettle", "sings", "all", "night", "long", "fox", "quartz"]
+    lines = [tuple(rng.choice(vocabulary, 3).tolist()) for _ in range(40)]
+    sung = [word for line in lines[:8] + lines[14:] for word in line]
+    log_probs = planted([(f"{w} ", 0.5 * n) for n, w in enumerate(sung)], len(sung) / 2, rng, garbled=0.1)
+    written = [LineToAlign(line) for line in lines[:26] + lines[32:]]
+    whole = starts(written, log_probs)
+    for name, value in {"WHOLE_SONG_SECONDS": 10, "_BAND_SECONDS": 3, "_MARGIN_STATES": 200}.items():
+        monkeypatch.setattr(bands, name, value)
+    widths, advance = [], viterbi._advance
+    monkeypatch.setattr(viterbi, "_advance", lambda *a: widths.append(len(a[1])) or advance(*a))
+    assert starts(written, log_probs) == whole
+    assert np.median(widths) < 600  # of about 950 states

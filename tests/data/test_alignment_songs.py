@@ -2,7 +2,8 @@ import numpy as np
 import pytest
 
 from tests.dummies import LINES, band, lyrics_of, silence, sung_lines, vocals_of
-from vocalflows_data.alignment import SungPhoneme, align_song
+from vocalflows_data import pitch
+from vocalflows_data.alignment import SungPhoneme, align_song, bands, sections
 from vocalflows_data.audio import SPEECH_RATE, VOICE_RATE, resample
 from vocalflows_data.bank import open_bank
 from vocalflows_data.bank.segments import Plausibility
@@ -60,6 +61,26 @@ def test_a_lead_in_moves_every_time_by_its_length(align, whole):
     assert np.array(onsets(late.lines)) - 15 == pytest.approx(onsets(whole.lines), abs=0.0201)
 
 
+def test_a_long_recording_is_aligned_in_sections_at_the_same_times(align, whole, monkeypatch):
+    monkeypatch.setattr(bands, "WHOLE_SONG_SECONDS", 10)
+    monkeypatch.setattr(sections, "_SECTION_FRAMES", 800)
+    frames, align_phonemes = [], sections.align_phonemes
+    monkeypatch.setattr(sections, "align_phonemes", lambda *a: frames.append(len(a[2])) or align_phonemes(*a))
+    errors = np.abs(
+        np.subtract(onsets(align(vocals_of(range(6)), lyrics_of(range(6))).lines), onsets(whole.lines))
+    )
+    assert np.median(errors) < 0.011 and errors.max() < 0.15
+    assert len(frames) > 1 and max(frames) < 1000
+
+
+def test_pitch_is_the_same_in_pieces(monkeypatch):
+    samples = resample(sung_lines()[0], VOICE_RATE, SPEECH_RATE)
+    whole = pitch.track_pitch(samples)
+    monkeypatch.setattr(pitch, "_PIECE_FRAMES", 70)
+    assert pitch.track_pitch(samples) == pytest.approx(whole, abs=0.01)
+    assert np.mean(whole > 0) > 0.4
+
+
 def test_a_verse_that_the_lyrics_lack_is_flagged(align, whole):
     short = align(vocals_of(range(6)), lyrics_of([0, 1, 4, 5]))
     assert onsets(short.lines) == pytest.approx(onsets(whole.lines[:2] + whole.lines[4:]), abs=0.05)
@@ -76,6 +97,16 @@ def test_a_verse_too_many_is_flagged(align, whole):
 def test_a_foreign_line_is_flagged_and_gets_no_phonemes(align):
     lines = align(vocals_of([0, 1]), f"{LINES[0]}\n君の名前を呼ぶ\n{LINES[1]}").lines
     assert [(line.flag, len(line.words)) for line in lines] == [(None, 6), ("foreign", 0), (None, 7)]
+
+
+def test_every_oddly_written_token_is_pronounced_and_timed(align):
+    """Each stands among words that are sung, so that its line is found."""
+    tokens = ["2", "1999", "$5", "24/7", "U.S.A.", "café", "looove", "rock&roll"]
+    text = "\n".join(f"{LINES[n]} {token}" for n, token in enumerate(tokens))
+    last = [line.words[-1] for line in align(vocals_of(range(8)), text).lines]
+    assert [word.text for word in last] == tokens
+    assert [len(word.phonemes) for word in last] == [2, 14, 8, 14, 5, 4, 3, 9]
+    assert all(word.end > word.start for word in last)
 
 
 def test_timed_lyrics_are_recorded_as_guiding(align):

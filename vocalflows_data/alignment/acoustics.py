@@ -13,12 +13,13 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.fft import dct, rfft
 
-from vocalflows_data.audio import SPEECH_RATE, Samples
+from vocalflows_data.audio import SPEECH_RATE, Samples, shifted
 from vocalflows_data.pronunciation.packaged import packaged_file
 
 HOP = 160
 FRAME_SECONDS = HOP / SPEECH_RATE
 CEPSTRA = 13
+NOISE_DB = 50.0  # how far below the singing the floor of `cepstra` is put
 SILENCE = "SIL"
 Matrix = NDArray[np.float32]
 
@@ -43,14 +44,14 @@ def cepstra(samples: Samples, noise_db: float) -> Matrix:
 
     The model never met the digital silence of a stem, so white noise at `noise_db` is its floor.
     """
-    padded = np.pad(samples, ((_WINDOW - HOP) // 2 + 1, _WINDOW))
-    windows = np.lib.stride_tricks.sliding_window_view(padded, _WINDOW + 1)[::HOP][: len(samples) // HOP]
     taper = np.hamming(_WINDOW).astype(np.float32)
     floor = 10 ** (noise_db / 10) * np.sum(taper**2) * np.abs(rfft([1, -0.97], _FFT)) ** 2
     lifter = 1 + _LIFTER / 2 * np.sin(np.pi * np.arange(CEPSTRA) / _LIFTER)
-    result = np.empty((len(windows), CEPSTRA), np.float32)
-    for at in range(0, len(windows), _BLOCK):
-        block = windows[at : at + _BLOCK]
+    result = np.empty((len(samples) // HOP, CEPSTRA), np.float32)
+    for at in range(0, len(result), _BLOCK):
+        count = min(_BLOCK, len(result) - at)
+        heard = shifted(samples, at * HOP - (_WINDOW - HOP) // 2 - 1, count * HOP + _WINDOW)
+        block = np.lib.stride_tricks.sliding_window_view(heard, _WINDOW + 1)[::HOP][:count]
         power = np.abs(rfft((block[:, 1:] - 0.97 * block[:, :-1]) * taper, _FFT)) ** 2 + floor
         result[at : at + _BLOCK] = dct(np.log(power @ _mel_filters()), norm="ortho")[:, :CEPSTRA] * lifter
     return result

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from vocalflows_data.activity import SILENT_DB, singing_level
 from vocalflows_data.alignment import acoustics
-from vocalflows_data.alignment.phonemes import PhonemeSettings, PhonemeSpan, align_phonemes
+from vocalflows_data.alignment.phonemes import PhonemeSettings, PhonemeSpan
 from vocalflows_data.alignment.posteriors import song_posteriors
 from vocalflows_data.alignment.records import (
     FOREIGN,
@@ -20,6 +20,7 @@ from vocalflows_data.alignment.records import (
     SungPhoneme,
     SungWord,
 )
+from vocalflows_data.alignment.sections import align_sections
 from vocalflows_data.alignment.words import LineToAlign, WordSettings, WordSpan, align_words, letter_frames
 from vocalflows_data.audio import SPEECH_RATE, Samples, Seconds, frame_levels
 from vocalflows_data.ctc import CtcModel
@@ -33,7 +34,7 @@ from vocalflows_data.pronunciation.respelling import unstretched
 class AlignmentSettings:
     words: WordSettings = WordSettings()
     phonemes: PhonemeSettings = PhonemeSettings()
-    noise_db: float = 50.0  # below the singing
+    noise_db: float = acoustics.NOISE_DB
     first_sound_db: float = 40.0
     most_words_a_second: float = 10.0  # the fastest rap has about 7
     unsure_line: float = 0.15  # a line of lower confidence is flagged
@@ -118,7 +119,7 @@ def align_song(
     confidences = [span.confidence for span in word_spans] + [0.0] * (word_count - len(word_spans))
     spans: list[PhonemeSpan] = []
     if np.percentile(confidences, 75) >= settings.unheard_song:
-        spans = align_phonemes(
+        spans = align_sections(
             [pronounced[number] for number in heard],
             word_spans,
             acoustics.cepstra(vocals, level - settings.noise_db),

@@ -1,7 +1,8 @@
 """The best path through a left-to-right chain of states, for words and for phonemes alike."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 from numpy.typing import NDArray
@@ -24,6 +25,18 @@ class Chain:
     gaps: NDArray[np.intp]
     gap_toll: Scores
 
+    def part(self, states: slice) -> "Chain":
+        inside = (states.start <= self.gaps) & (self.gaps < states.stop)
+        return Chain(self.leap_cost[states], self.gaps[inside] - states.start, self.gap_toll[inside])
+
+
+@dataclass(frozen=True)
+class Band:
+    """The states, from a gap to a gap, that a path may be in during some frames."""
+
+    frames: range
+    states: slice
+
 
 def _advance(
     chain: Chain, score: Scores, emissions: Callable[[int], NDArray[np.floating]], frames: range
@@ -45,25 +58,50 @@ def _advance(
     return score, moves, jumps
 
 
+def _trace_back(
+    chain: Chain, entry: Scores, emissions: Callable[[int], NDArray[np.floating]], frames: range, state: int
+) -> list[int]:
+    """The path that ends `frames` in `state`: the state that it enters them from, then one for each."""
+    _, moves, jumps = _advance(chain, entry, emissions, frames)
+    gap_number = {gap: number for number, gap in enumerate(chain.gaps.tolist())}
+    states = []
+    for row in reversed(range(len(frames))):
+        if state in gap_number:
+            state = int(jumps[row, gap_number[state]])
+        states.append(state)
+        state -= int(moves[row, state])
+    return [state, *reversed(states)]
+
+
 def best_path(
     chain: Chain, emissions: Callable[[int], NDArray[np.floating]], frames: int
 ) -> NDArray[np.intp]:
     """The state of each frame. `emissions(frame)` gives every state's log score on that frame."""
-    size = len(chain.leap_cost)
-    step = max(1, _POINTER_BYTES // size)
-    blocks = [range(first, min(first + step, frames)) for first in range(0, frames, step)]
-    entries = [np.full(size, -np.inf)]
-    entries[0][chain.gaps] = -chain.gap_toll
-    for block in blocks[:-1]:
-        entries.append(_advance(chain, entries[-1], emissions, block)[0])
-    gap_number = {state: number for number, state in enumerate(chain.gaps.tolist())}
-    path = np.empty(frames, np.intp)
-    state = size - 1
-    for block, entry in reversed(list(zip(blocks, entries, strict=False))):
-        _, moves, jumps = _advance(chain, entry, emissions, block)
-        for row, frame in reversed(list(enumerate(block))):
-            if state in gap_number:
-                state = int(jumps[row, gap_number[state]])
-            path[frame] = state
-            state -= int(moves[row, state])
+    everything = Band(range(frames), slice(0, len(chain.leap_cost)))
+    return best_path_within(chain, lambda _, frame: emissions(frame), [everything])
+
+
+def best_path_within(
+    chain: Chain, emissions: Callable[[slice, int], NDArray[np.floating]], bands: Sequence[Band]
+) -> NDArray[np.intp]:
+    """The best path that keeps to `bands`. Each shares a gap with the next, and the last has the end."""
+    blocks = []
+    for band in bands:
+        step = max(1, _POINTER_BYTES // (band.states.stop - band.states.start))
+        blocks += [Band(band.frames[at : at + step], band.states) for at in range(0, len(band.frames), step)]
+    score = np.full(len(chain.leap_cost), -np.inf)
+    score[chain.gaps] = -chain.gap_toll
+    entries = []
+    for block in blocks:
+        entries.append(score[block.states].copy())
+        if block is not blocks[-1]:
+            score.fill(-np.inf)
+            own = partial(emissions, block.states)
+            score[block.states] = _advance(chain.part(block.states), entries[-1], own, block.frames)[0]
+    path = np.empty(bands[-1].frames.stop, np.intp)
+    state = len(score) - 1
+    for block in reversed(blocks):
+        first, own = block.states.start, partial(emissions, block.states)
+        traced = _trace_back(chain.part(block.states), entries.pop(), own, block.frames, state - first)
+        state, path[block.frames] = first + traced[0], first + np.array(traced[1:])
     return path

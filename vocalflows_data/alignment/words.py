@@ -13,7 +13,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from vocalflows_data.activity import silence_of
-from vocalflows_data.alignment.viterbi import Chain, best_path
+from vocalflows_data.alignment.bands import bands_of
+from vocalflows_data.alignment.viterbi import Chain, best_path_within
 from vocalflows_data.audio import Samples, Seconds
 from vocalflows_data.ctc import Alphabet, LogProbs
 
@@ -144,12 +145,15 @@ def align_words(
     ) + np.array([-settings.time_slack, settings.time_slack])
     table = _score_table(log_probs, loudness, alphabet, settings)
 
-    def emissions(frame: int) -> NDArray[np.floating]:
+    def emissions(band: slice, frame: int) -> NDArray[np.floating]:
         now = frame * frame_seconds
         off_time = np.clip(np.maximum(windows[:, 0] - now, now - windows[:, 1]), 0, _FAR_SECONDS)
-        return table[frame, states.column] - settings.off_time_cost * np.append(off_time, 0)[states.line]
+        costs = settings.off_time_cost * np.append(off_time, 0)
+        return table[frame][states.column[band]] - costs[states.line[band]]
 
-    path = best_path(states.chain, emissions, len(table))
+    words = [word for line in lines for word in line.words]
+    bands = bands_of(words, states.word, states.chain.gaps, log_probs, alphabet, frame_seconds)
+    path = best_path_within(states.chain, emissions, bands)
     frames = np.flatnonzero(states.word[path] >= 0)
     by_word = np.split(frames, np.flatnonzero(np.diff(states.word[path[frames]])) + 1) if len(frames) else []
     letters_heard = np.cumsum(letter_frames(log_probs, alphabet))

@@ -83,7 +83,7 @@ def find_segments(
     phonemes = [sung for _, _, sung in placed]
     words = {word: index for index, word in enumerate(sorted({sung.word for sung in phonemes}))}
     level = singing_level(frame_levels(vocals, 2 * acoustics.HOP))
-    timbre = acoustics.cepstra(vocals, level - 50)[:, 1:]
+    timbre = acoustics.cepstra(vocals, level - acoustics.NOISE_DB)[:, 1:]
     loudness = np.array([decibels(cut(vocals, SPEECH_RATE, sung.start, sung.end)) for sung in phonemes])
     starts, ends = np.array([(sung.start, sung.end) for sung in phonemes]).T
     is_vowel = np.array([sung.phoneme in VOWELS for sung in phonemes])

@@ -28,6 +28,7 @@ _BASE_ARCHITECTURE = {
 }
 _CPU_BATCH_SECONDS = 30
 _GPU_BATCH_SECONDS = 600
+_LONG_CLIP_FRAMES = 500  # hearing such a clip grows the runtime's pool by hundreds of MB, which it keeps
 
 
 def load_torch_model(folder: Path, **changes: Any) -> Any:
@@ -108,4 +109,14 @@ def int8_forward(folder: Path) -> Forward:
         options.add_session_config_entry("session.x64quantprecision", "1")  # exact, but slower on any CPU
     session = onnxruntime.InferenceSession(_graph_file(folder), options, providers=["CPUExecutionProvider"])
     scale = input_scaling(folder)
-    return lambda clips: parallel_map(lambda clip: session.run(None, {"samples": scale(clip)})[0][0], clips)
+    shrinking = onnxruntime.RunOptions()
+    shrinking.add_run_config_entry("memory.enable_memory_arena_shrinkage", "cpu:0")
+
+    def forward(clips: Iterable[Samples]) -> list[LogProbs]:
+        # Copies, since a result would keep its part of the runtime's pool from being given back.
+        results = parallel_map(lambda clip: session.run(None, {"samples": scale(clip)})[0][0].copy(), clips)
+        if any(len(result) > _LONG_CLIP_FRAMES for result in results):
+            session.run(None, {"samples": np.zeros(SPEECH_RATE // 10, np.float32)}, shrinking)
+        return results
+
+    return forward
