@@ -1,14 +1,18 @@
 """Writing that never leaves half a file, and reading that checks a format's version."""
 
+import errno
 import hashlib
 import io
 import json
 import re
 import shutil
+import signal
+import threading
 import uuid
 from collections.abc import Container, Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import numpy as np
@@ -17,6 +21,18 @@ from numpy.typing import NDArray
 from vocalflows_data.errors import VocalFlowsError
 
 _DRAFT = ".draft-"
+_NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+
+
+@contextmanager
+def _blaming(target: Path) -> Iterator[None]:
+    """A write that finds no room names no file, or only a draft."""
+    try:
+        yield
+    except OSError as error:
+        if error.errno not in _NO_ROOM:
+            raise
+        raise OSError(error.errno, error.strerror, str(target)) from error
 
 
 @contextmanager
@@ -26,7 +42,8 @@ def staged(target: Path) -> Iterator[Path]:
     draft = target.with_name(f"{_DRAFT}{uuid.uuid4().hex}")
     retired = draft.with_suffix(".old")
     try:
-        yield draft
+        with _blaming(target):
+            yield draft
         if draft.is_dir() and target.is_dir():
             target.rename(retired)
         try:
@@ -38,6 +55,29 @@ def staged(target: Path) -> Iterator[Path]:
         remove(retired)
     finally:
         remove(draft)
+
+
+@contextmanager
+def draft_folder(folder: Path) -> Iterator[Path]:
+    """A temporary folder inside `folder`, for files that are all made before any is moved in."""
+    with _blaming(folder), TemporaryDirectory(prefix=_DRAFT, dir=folder) as draft:
+        yield Path(draft)
+
+
+@contextmanager
+def uninterrupted() -> Iterator[None]:
+    """Hold Ctrl-C back for the moment in which earlier files give way to new ones."""
+    if threading.current_thread() is not threading.main_thread():
+        yield  # no other thread is interrupted
+        return
+    held: list[int] = []
+    handler = signal.signal(signal.SIGINT, lambda number, _: held.append(number))
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGINT, handler)
+        if held:
+            signal.raise_signal(signal.SIGINT)
 
 
 def printable(text: str) -> str:

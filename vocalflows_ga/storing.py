@@ -1,22 +1,27 @@
 """A suggestion's folder: its takes, their exports, and `takes.json`."""
 
 import re
-import tempfile
 from collections.abc import Iterator
 from dataclasses import asdict
 from itertools import count
 from pathlib import Path
 from typing import Any
 
+from vocalflows_bench.takes import RECORD, TAKES_VERSION
 from vocalflows_data.audio import Samples, encode_audio, read_audio
 from vocalflows_data.errors import VocalFlowsError
-from vocalflows_data.files import read_versioned, require_free, write_json
+from vocalflows_data.files import (
+    draft_folder,
+    locked,
+    read_versioned,
+    require_free,
+    uninterrupted,
+    write_json,
+)
 from vocalflows_ga.credits import credits_text, is_commercial, terms_sentence
 from vocalflows_ga.export import midi_bytes, musicxml_bytes, piano_roll_png, preview
 from vocalflows_ga.takes import TAKE_RATE, Suggestion, Take
 
-TAKES_VERSION = 1
-RECORD = "takes.json"
 _OURS = re.compile(r"take-\d+\.(wav|mid|musicxml|png)|preview-\d+\.wav")
 
 
@@ -101,14 +106,14 @@ def save_suggestion(
     """All files are made aside and then moved in, `takes.json` last. `force` replaces earlier takes only."""
     folder = _new_folder(suggestion[0].performance.lines[0].text) if folder is None else Path(folder)
     require_free(folder, force=force)
-    folder.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(prefix=".draft-", dir=folder) as draft:
-        _write_all(suggestion, Path(draft), backing)
+    with locked(folder), draft_folder(folder) as draft:
+        _write_all(suggestion, draft, backing)
         require_free(folder, force=force)
-        for earlier in [path for path in folder.iterdir() if _OURS.fullmatch(path.name)]:
-            earlier.unlink()
-        for path in sorted(Path(draft).iterdir(), key=lambda path: path.name == RECORD):
-            path.replace(folder / path.name)
+        with uninterrupted():
+            for earlier in [path for path in folder.iterdir() if _OURS.fullmatch(path.name)]:
+                earlier.unlink()
+            for path in sorted(draft.iterdir(), key=lambda path: path.name == RECORD):
+                path.replace(folder / path.name)
     return folder
 
 

@@ -115,7 +115,7 @@ def test_the_command_writes_a_file_for_each_song(data, tmp_path, capsys, format)
     command.register(parser.add_subparsers())
     options = parser.parse_args(["export", str(data), "--format", format, "--out", str(tmp_path / "out")])
     assert options.run(options) == 0
-    names = sorted(path.name.lower() for path in (tmp_path / "out").iterdir())
+    names = sorted(path.name.lower() for path in (tmp_path / "out").glob("[!.]*"))
     assert names == [f"blue-1.{format}", f"red-2.{format}"]
     assert capsys.readouterr().out.endswith(": 2.\n")
 

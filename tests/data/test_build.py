@@ -8,11 +8,11 @@ from pathlib import Path
 
 import pytest
 
-from tests.dummies import files_of, silence, write_song
+from tests.dummies import band, files_of, silence, write_song
 from vocalflows.cli import main
 from vocalflows_data.audio import VOICE_RATE, encode_audio
 from vocalflows_data.bank import open_bank
-from vocalflows_data.building import BuildSettings, analysis, build
+from vocalflows_data.building import BuildSettings, analysis, build, store
 from vocalflows_data.building.outputs import table_path
 from vocalflows_data.building.store import Build, BuiltSong
 from vocalflows_data.errors import SetupError, VocalFlowsError
@@ -47,8 +47,11 @@ def test_a_new_licence_needs_no_new_alignment(own_songs, own_data, aligned):
 
 
 def test_bad_songs_are_reported_and_the_rest_go_on(own_songs, own_data, capsys):
-    for name in ("empty", "silent", "blank", "spanish"):
+    for name in ("empty", "cut", "silent", "band", "crammed", "blank", "spanish"):
         write_song(own_songs, name, [0], stem=False)
+    os.truncate(own_songs / "cut.flac", 20_000)
+    (own_songs / "band.flac").write_bytes(encode_audio(10 * band(3 * VOICE_RATE, 0), VOICE_RATE))
+    (own_songs / "crammed.txt").write_text("word " * 200)
     (own_songs / "empty.flac").write_bytes(b"")
     (own_songs / "silent.flac").write_bytes(encode_audio(silence(4), VOICE_RATE))
     (own_songs / "blank.txt").write_text("[Instrumental]")
@@ -59,6 +62,9 @@ def test_bad_songs_are_reported_and_the_rest_go_on(own_songs, own_data, capsys):
     errors = capsys.readouterr().err
     assert "Failed empty.flac: Cannot read empty.flac as audio" in errors
     assert "Failed silent.flac: The audio is silent." in errors
+    assert "Failed cut.flac: cut.flac is cut short" in errors
+    assert "Failed band.flac: The lyrics are not heard in the audio" in errors
+    assert "Failed crammed.flac: 200 words cannot be sung" in errors
     assert "Failed blank.flac: blank.txt holds no lyrics." in errors
     assert "Skipped spanish.flac: Its lyrics are not in English (es)." in errors
     assert [song.id for song in open_bank(own_data).songs] == ["morning", "river", "summer"]
@@ -207,3 +213,11 @@ def test_stopping_at_every_file_leaves_the_earlier_build_whole(
 
 def test_workers_give_the_same_build(songs, data, tmp_path):
     assert files_of(build(songs, tmp_path / "data", BuildSettings(workers=2)).folder) == files_of(data)
+
+
+def test_each_alignment_is_parsed_once(songs, own_data, monkeypatch):
+    names, read = [], store.read_versioned
+    monkeypatch.setattr(store, "read_versioned", lambda path, v: names.append(path.name) or read(path, v))
+    shutil.rmtree(own_data / "phonemes")
+    build(songs, own_data)
+    assert names.count("alignment.json") == 3

@@ -24,6 +24,7 @@ def test_a_ray_cluster_gives_the_same_build(songs, data, tmp_path, hub):
     environment = os.environ | {
         "HOME": str(tmp_path),
         "HF_HOME": HF_HOME,
+        "RAY_worker_niceness": "0",  # at Ray's own priority, a busy machine starves the workers
         "RAY_USAGE_STATS_ENABLED": "0",
         "RAY_USAGE_STATS_REPORT_URL": f"{hub.address}/ray",
         "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",  # on any system, this keeps Ray to the loopback address

@@ -1,6 +1,5 @@
 """All the costly work on one song. `run_task` takes and returns plain values, so it can run anywhere."""
 
-import tempfile
 from collections.abc import Container
 from dataclasses import dataclass
 from functools import lru_cache
@@ -14,7 +13,9 @@ from vocalflows_data.audio import (
     VOICE_RATE,
     Samples,
     decibels,
-    encode_audio,
+    encode_blocks,
+    in_blocks,
+    peak_of,
     read_audio,
     resample,
     shifted,
@@ -61,62 +62,67 @@ class Analysis:
 
 @dataclass(frozen=True)
 class Task:
-    """`files` holds the content of the files named `mix` and `vocals`."""
-
-    files: dict[str, bytes]
-    mix: str
-    vocals: str | None
+    mix: Path
+    vocals: Path | None
     lyrics: Lyrics
     settings: BuildSettings
+
+
+@dataclass(frozen=True)
+class Voice:
+    """What is needed of `Stems`, in a third of their room: both as FLAC, and the vocals at `SPEECH_RATE`."""
+
+    vocals: bytes
+    accompaniment: bytes | None
+    heard: Samples
+
+    @classmethod
+    def of(cls, stems: Stems) -> "Voice":
+        accompaniment = None if stems.accompaniment is None else _flac(stems.accompaniment)
+        return cls(_flac(stems.vocals), accompaniment, resample(stems.vocals, VOICE_RATE, SPEECH_RATE))
+
+
+def _flac(samples: Samples) -> bytes:
+    peak = max(1.0, peak_of(samples))
+    return encode_blocks((block / peak for block in in_blocks(samples)), VOICE_RATE)
 
 
 def stems_of(mix_file: Path, vocals_file: Path | None, settings: BuildSettings) -> Stems:
     if vocals_file is None:
         return _separator(settings.separator, settings.device).separate(mix_file)
-    mix = read_audio(mix_file, VOICE_RATE)
     if vocals_file == mix_file:
-        return Stems(mix, None)
-    vocals = read_audio(vocals_file, VOICE_RATE)
+        return Stems(read_audio(mix_file, VOICE_RATE), None)
+    mix, vocals = read_audio(mix_file, VOICE_RATE), read_audio(vocals_file, VOICE_RATE)
     if abs(len(vocals) - len(mix)) > _STEM_SLACK_SECONDS * VOICE_RATE:
         raise VocalFlowsError(
             f"The stem lasts {len(vocals) / VOICE_RATE:.1f} s and the mix {len(mix) / VOICE_RATE:.1f} s: "
             "one is cut short, or they are different recordings."
         )
-    vocals = shifted(vocals, 0, len(mix))
-    rest = mix - vocals
+    vocals = vocals[: len(mix)] if len(vocals) >= len(mix) else shifted(vocals, 0, len(mix))
+    level = decibels(mix)
+    rest = np.subtract(mix, vocals, out=mix)
     # Subtracting a stem that is out of step with its mix adds a second voice.
-    return Stems(vocals, rest if decibels(rest) < decibels(mix) else None)
+    return Stems(vocals, rest if decibels(rest) < level else None)
 
 
-def align_stems(stems: Stems, lyrics: Lyrics, settings: BuildSettings) -> Alignment:
-    heard = resample(stems.vocals, VOICE_RATE, SPEECH_RATE)
-    return align_song(heard, lyrics, _aligner(settings.aligner, device=settings.device))
+def align_voice(voice: Voice, lyrics: Lyrics, settings: BuildSettings) -> Alignment:
+    return align_song(voice.heard, lyrics, _aligner(settings.aligner, device=settings.device))
 
 
-def _flac(samples: Samples) -> bytes:
-    return encode_audio(samples / max(1.0, float(np.abs(samples).max())), VOICE_RATE)
-
-
-def analysis_of(stems: Stems, alignment: Alignment, chosen: Container[int] | None = None) -> Analysis:
-    vocals, pitch = _flac(stems.vocals), track_pitch(resample(stems.vocals, VOICE_RATE, SPEECH_RATE))
-    segments, words = find_segments(alignment, read_audio(vocals, SPEECH_RATE), pitch, chosen)
+def analysis_of(voice: Voice, alignment: Alignment, chosen: Container[int] | None = None) -> Analysis:
+    pitch = track_pitch(voice.heard)
+    segments, words = find_segments(alignment, read_audio(voice.vocals, SPEECH_RATE), pitch, chosen)
     if not len(segments):
         raise VocalFlowsError("None of its phonemes is sung clearly enough for the bank.")
-    accompaniment = None if stems.accompaniment is None else _flac(stems.accompaniment)
-    return Analysis(vocals, accompaniment, pitch, alignment, segments, words)
+    return Analysis(voice.vocals, voice.accompaniment, pitch, alignment, segments, words)
 
 
 def run_task(task: Task) -> Analysis | VocalFlowsError:
     """A fault is returned, not raised, so that it crosses from any kind of worker as it is."""
-    with tempfile.TemporaryDirectory() as folder:
-        for name, content in task.files.items():
-            Path(folder, name).write_bytes(content)
-        try:
-            stems = stems_of(
-                Path(folder, task.mix), Path(folder, task.vocals) if task.vocals else None, task.settings
-            )
-            return analysis_of(stems, align_stems(stems, task.lyrics, task.settings))
-        except VocalFlowsError as error:
-            return error
-        except (ValueError, IndexError, ArithmeticError) as error:
-            return VocalFlowsError(f"It could not be analysed ({error!r}).")
+    try:
+        voice = Voice.of(stems_of(task.mix, task.vocals, task.settings))
+        return analysis_of(voice, align_voice(voice, task.lyrics, task.settings))
+    except VocalFlowsError as error:
+        return error
+    except (ValueError, IndexError, ArithmeticError) as error:
+        return VocalFlowsError(f"It could not be analysed ({error!r}).")

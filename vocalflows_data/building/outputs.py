@@ -1,24 +1,36 @@
 """From analysed songs to the datasets and the bank. Only what changed is written."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import astuple
+from collections.abc import Callable, Sequence
+from dataclasses import astuple, dataclass
 from pathlib import Path
 
 import numpy as np
+import pyarrow as pa
 
+from vocalflows_data.alignment import Alignment
 from vocalflows_data.audio import VOICE_RATE, read_audio
-from vocalflows_data.bank import BankSong, write_bank
+from vocalflows_data.bank import BankSong, Segments, write_bank
 from vocalflows_data.bank.writing import BankPart
-from vocalflows_data.building.report import report_page
-from vocalflows_data.building.store import Build, BuiltSong, Manifest
+from vocalflows_data.building.report import Remarks, remarks_on, report_page
+from vocalflows_data.building.store import Build, BuiltSong, Entry, Manifest
 from vocalflows_data.dataset.cards import SongSummary, dataset_card
 from vocalflows_data.dataset.rows import clip_rows, phoneme_rows, song_row
-from vocalflows_data.dataset.schema import CONFIGS, DATASET_VERSION, DATASETS, parquet_bytes, to_table
-from vocalflows_data.files import keep_only, text_digest, write_bytes
+from vocalflows_data.dataset.schema import CONFIGS, DATASET_VERSION, DATASETS, Row, to_table, write_parquet
+from vocalflows_data.files import keep_only, staged, text_digest, write_bytes
 from vocalflows_data.pronunciation import PHONEMES
 
 _TABLE_FILE = r".+-[0-9a-f]{16}\.parquet"
+
+
+@dataclass(frozen=True)
+class Outline:
+    """What the cards, the bank and the report need of a song: little enough to hold for all songs."""
+
+    song: BuiltSong
+    summary: SongSummary
+    bank_part: BankPart
+    remarks: Remarks
 
 
 def table_path(build: Build, song: BuiltSong, config: str) -> Path:
@@ -27,54 +39,54 @@ def table_path(build: Build, song: BuiltSong, config: str) -> Path:
     return build.folder / dataset / config / f"{song.id}-{digest}.parquet"
 
 
-def write_tables(build: Build, song: BuiltSong, mix: Callable[[], bytes]) -> None:
-    """A Parquet file in each config for one song. No card lists them yet."""
+def write_tables(build: Build, song: BuiltSong, entry: Entry, mix: Callable[[], bytes]) -> None:
+    """A Parquet file in each config for one song, and one table in memory. No card lists them yet."""
     if all(table_path(build, song, config).exists() for config in CONFIGS):
         return
-    entry = build.entry(song.key)
-    alignment, vocals = entry.alignment(), read_audio(entry.vocals, VOICE_RATE)
-    rest = entry.accompaniment.read_bytes() if entry.accompaniment.exists() else None
-    rows = {
-        "songs": [song_row(song, alignment, mix(), entry.vocals.read_bytes(), rest)],
-        "lines": clip_rows("lines", song, alignment, vocals),
-        "words": clip_rows("words", song, alignment, vocals),
-        "phonemes": phoneme_rows(song.id, song.license, *entry.segments(), vocals),
-    }
-    for config in CONFIGS:
-        write_bytes(table_path(build, song, config), parquet_bytes(to_table(config, rows[config])))
+
+    def write(config: str, table: pa.Table) -> None:
+        with staged(table_path(build, song, config)) as draft, draft.open("wb") as file:
+            write_parquet(table, file)
+
+    def whole_song() -> Row:
+        rest = entry.accompaniment.read_bytes() if entry.accompaniment.exists() else None
+        return song_row(song, alignment, mix(), entry.vocals.read_bytes(), rest)
+
+    alignment = entry.alignment()
+    write("songs", to_table("songs", [whole_song()]))
+    pa.default_memory_pool().release_unused()
+    vocals = read_audio(entry.vocals, VOICE_RATE)
+    for config in ("lines", "words"):
+        write(config, to_table(config, clip_rows(config, song, alignment, vocals)))
+    write("phonemes", to_table("phonemes", phoneme_rows(song.id, song.license, *entry.segments(), vocals)))
 
 
-def summarise(build: Build, song: BuiltSong) -> SongSummary:
-    entry = build.entry(song.key)
-    alignment, (segments, _) = entry.alignment(), entry.segments()
+def _summary(song: BuiltSong, alignment: Alignment, segments: Segments) -> SongSummary:
     phonemes = Counter(PHONEMES[code] for code in segments["phoneme"])
     words = sum(len(line.words) for line in alignment.lines)
     credits = song.artist, song.title, song.license, song.source, song.separator, song.built_with
     return SongSummary(*credits, song.split, alignment.duration, words, len(segments), phonemes)
 
 
-def bank_parts(build: Build, songs: Sequence[BuiltSong]) -> Iterator[BankPart]:
-    for song in songs:
-        entry = build.entry(song.key)
-        segments, words = entry.segments()
-        pitches = segments["pitch"][(segments["stress"] >= 0) & (segments["pitch"] > 0)]
-        pitch = round(float(np.median(pitches)), 2) if len(pitches) else 0.0
-        credits = song.id, song.artist, song.title, song.license, song.source
-        yield BankPart(
-            BankSong(*credits, song.split, song.key, pitch, len(segments)),
-            segments,
-            words,
-            entry.vocals,
-            entry.pitch,
-        )
+def _bank_song(song: BuiltSong, segments: Segments) -> BankSong:
+    pitches = segments["pitch"][(segments["stress"] >= 0) & (segments["pitch"] > 0)]
+    pitch = round(float(np.median(pitches)), 2) if len(pitches) else 0.0
+    credits = song.id, song.artist, song.title, song.license, song.source
+    return BankSong(*credits, song.split, song.key, pitch, len(segments))
 
 
-def finish(build: Build, manifest: Manifest) -> list[SongSummary]:
+def outline_of(song: BuiltSong, entry: Entry) -> Outline:
+    alignment, (segments, words) = entry.alignment(), entry.segments()
+    part = BankPart(_bank_song(song, segments), segments, words, entry.vocals, entry.pitch)
+    return Outline(song, _summary(song, alignment, segments), part, remarks_on(alignment))
+
+
+def finish(build: Build, manifest: Manifest, outlines: Sequence[Outline]) -> None:
     """Make the manifest's songs the current ones. Until a card is replaced, its earlier files stay."""
-    songs = manifest.songs
-    summaries = [summarise(build, song) for song in songs]
-    write_bank(build.folder / "bank", bank_parts(build, songs))
-    write_bytes(build.folder / "report.html", report_page(build, manifest, summaries))
+    songs, summaries = manifest.songs, [outline.summary for outline in outlines]
+    report = report_page(build, manifest, summaries, [outline.remarks for outline in outlines])
+    write_bank(build.folder / "bank", (outline.bank_part for outline in outlines))
+    write_bytes(build.folder / "report.html", report)
     build.write_manifest(manifest)
     for dataset, configs in DATASETS.items():
         folder = build.folder / dataset
@@ -92,4 +104,3 @@ def finish(build: Build, manifest: Manifest) -> list[SongSummary]:
             keep_only(folder / config, {table_path(build, song, config) for song in songs}, _TABLE_FILE)
     if not manifest.failed:  # a fault may pass, and then its song need not be analysed again
         build.keep_entries(songs)
-    return summaries

@@ -1,6 +1,7 @@
 """`build`: each song is analysed once, and kept by its content and the settings."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import closing
 from dataclasses import dataclass, field
 from importlib.metadata import version
 from pathlib import Path
@@ -9,7 +10,7 @@ from tqdm import tqdm
 
 from vocalflows_data.alignment.song import AlignmentSettings
 from vocalflows_data.building.analysis import GIVEN_STEM, Analysis, BuildSettings, Task
-from vocalflows_data.building.outputs import finish, write_tables
+from vocalflows_data.building.outputs import Outline, finish, outline_of, write_tables
 from vocalflows_data.building.store import BUILD_VERSION, Build, BuiltSong, Manifest
 from vocalflows_data.building.workers import analyse_all
 from vocalflows_data.dataset.cards import phoneme_counts
@@ -40,7 +41,7 @@ class Tally:
     """How the songs of a run have fared so far."""
 
     command: str
-    built: list[BuiltSong] = field(default_factory=list)
+    built: list[Outline] = field(default_factory=list)
     skipped: list[Problem] = field(default_factory=list)
     failed: list[Problem] = field(default_factory=list)
     notices: list[str] = field(default_factory=list)
@@ -53,7 +54,8 @@ class Tally:
 
     def close(self, store: Build) -> BuildResult:
         """Make these songs the build's own. With none, an earlier build stays as it is."""
-        built = tuple(sorted(self.built, key=lambda song: song.id))
+        outlines = sorted(self.built, key=lambda outline: outline.song.id)
+        built = tuple(outline.song for outline in outlines)
         skipped, failed = (tuple(sorted(each, key=lambda p: p.name)) for each in (self.skipped, self.failed))
         if not built:
             causes = "".join(f"\n  {problem.name}: {problem.cause}" for problem in failed + skipped)
@@ -61,7 +63,8 @@ class Tally:
         if dropped := sorted({song.id for song in store.manifest().songs} - {song.id for song in built}):
             self.notices.append(f"No longer in the build: {', '.join(dropped)}.")
         recordings = {song.id: self.recordings[song.id] for song in built if song.id in self.recordings}
-        counts = phoneme_counts(finish(store, Manifest(self.command, built, skipped, failed, recordings)))
+        finish(store, Manifest(self.command, built, skipped, failed, recordings), outlines)
+        counts = phoneme_counts([outline.summary for outline in outlines])
         missing = tuple(sorted(phoneme for phoneme, count in counts.items() if not count))
         return BuildResult(
             store.folder, built, skipped, failed, sum(counts.values()), missing, tuple(self.notices)
@@ -133,11 +136,10 @@ def build_songs(
     def add(song: Song, key: str) -> None:
         credits = song.id, song.artist, song.title, song.license, song.source
         origin = GIVEN_STEM if song.vocals else separator, song.mix.suffix[1:].lower()
-        built = BuiltSong(
-            *credits, split_of(song), "en", *origin, key, song.isrc, store.entry(key).built_with()
-        )
-        write_tables(store, built, song.mix.read_bytes)
-        tally.built.append(built)
+        entry = store.entry(key)
+        built = BuiltSong(*credits, split_of(song), "en", *origin, key, song.isrc, entry.built_with())
+        write_tables(store, built, entry, song.mix.read_bytes)
+        tally.built.append(outline_of(built, entry))
         tally.recordings[song.id] = file_digest(song.mix)
 
     def tasks() -> Iterator[tuple[tuple[Song, str], Task]]:
@@ -155,13 +157,7 @@ def build_songs(
                 elif store.entry(key := content_key(song, lyrics, settings)).folder.exists():
                     add(song, key)
                 else:
-                    files = {path.name: path.read_bytes() for path in (song.mix, song.vocals) if path}
-                    yield (
-                        (song, key),
-                        Task(
-                            files, song.mix.name, song.vocals.name if song.vocals else None, lyrics, settings
-                        ),
-                    )
+                    yield (song, key), Task(song.mix, song.vocals, lyrics, settings)
                     continue
             except VocalFlowsError as error:
                 tally.fail(name_of(song), error)
@@ -170,10 +166,12 @@ def build_songs(
     with (
         store.writing(command, force=force),
         tqdm(total=len(songs), desc="Building", unit="song", disable=not progress) as bar,
+        closing(analyse_all(tasks(), settings)) as outcomes,
     ):
-        for (song, key), outcome in analyse_all(tasks(), settings):
+        for (song, key), outcome in outcomes:
             if isinstance(outcome, Analysis):
                 store.entry(key).save(outcome, built_with(settings))
+                del outcome  # its audio would be held through the tables, and through the next song
                 add(song, key)
             else:
                 tally.fail(name_of(song), outcome)

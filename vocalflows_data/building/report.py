@@ -2,12 +2,12 @@
 
 import base64
 import heapq
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
 
-from vocalflows_data.alignment import SungLine
-from vocalflows_data.audio import VOICE_RATE, encode_audio, read_span
+from vocalflows_data.alignment import Alignment, SungLine
+from vocalflows_data.audio import VOICE_RATE, Seconds, encode_audio, read_span
 from vocalflows_data.building.store import Build, BuiltSong, Manifest
 from vocalflows_data.dataset.cards import SongSummary, phoneme_counts
 from vocalflows_data.templates import render
@@ -16,9 +16,22 @@ _DOUBTFUL_LINES = 15
 _LONGEST_CLIP_SECONDS = 12
 
 
-def _sung_lines(build: Build, songs: Sequence[BuiltSong]) -> Iterator[tuple[BuiltSong, SungLine]]:
-    for song in songs:
-        yield from ((song, line) for line in build.entry(song.key).alignment().lines if line.end > line.start)
+@dataclass(frozen=True)
+class Remarks:
+    """One song's least confident lines, without their words, and each flagged start, flag and text."""
+
+    doubtful: list[SungLine]
+    flagged: list[tuple[Seconds, str, str]]
+
+
+def remarks_on(alignment: Alignment) -> Remarks:
+    sung = (replace(line, words=()) for line in alignment.lines if line.end > line.start)
+    flagged = [(line.start, line.flag, line.text) for line in alignment.lines if line.flag]
+    flagged += [(start, "unwritten", f"singing until {end:.1f} s") for start, end in alignment.unwritten]
+    return Remarks(
+        heapq.nsmallest(_DOUBTFUL_LINES, sung, lambda line: line.confidence),
+        sorted(flagged, key=lambda item: item[0]),
+    )
 
 
 def _player_source(build: Build, song: BuiltSong, line: SungLine) -> str:
@@ -27,20 +40,14 @@ def _player_source(build: Build, song: BuiltSong, line: SungLine) -> str:
     return "data:audio/mpeg;base64," + base64.b64encode(encode_audio(clip, VOICE_RATE, "mp3")).decode()
 
 
-def _flagged(build: Build, songs: Sequence[BuiltSong]) -> Iterator[dict[str, Any]]:
-    for song in songs:
-        alignment = build.entry(song.key).alignment()
-        found = [(line.start, line.flag, line.text) for line in alignment.lines if line.flag]
-        found += [(start, "unwritten", f"singing until {end:.1f} s") for start, end in alignment.unwritten]
-        for start, flag, text in sorted(found, key=lambda item: item[0]):
-            yield {"title": song.title, "start": start, "flag": flag, "text": text}
-
-
-def report_page(build: Build, manifest: Manifest, summaries: Sequence[SongSummary]) -> bytes:
+def report_page(
+    build: Build, manifest: Manifest, summaries: Sequence[SongSummary], remarks: Sequence[Remarks]
+) -> bytes:
+    """`summaries` and `remarks` are in the order of the manifest's songs."""
     built, english = len(manifest.songs), len(manifest.songs) + len(manifest.failed)
-    doubtful = heapq.nsmallest(
-        _DOUBTFUL_LINES, _sung_lines(build, manifest.songs), lambda pair: pair[1].confidence
-    )
+    by_song = list(zip(manifest.songs, remarks, strict=True))
+    lines = ((song, line) for song, own in by_song for line in own.doubtful)
+    doubtful = heapq.nsmallest(_DOUBTFUL_LINES, lines, lambda pair: pair[1].confidence)
     return render(
         Path(__file__).with_name("report.html"),
         funnel={
@@ -51,6 +58,10 @@ def report_page(build: Build, manifest: Manifest, summaries: Sequence[SongSummar
         manifest=manifest,
         songs=summaries,
         counts=phoneme_counts(summaries),
-        flagged=list(_flagged(build, manifest.songs)),
+        flagged=[
+            {"title": song.title, "start": start, "flag": flag, "text": text}
+            for song, own in by_song
+            for start, flag, text in own.flagged
+        ],
         doubtful=[(song, line, _player_source(build, song, line)) for song, line in doubtful],
     ).encode()

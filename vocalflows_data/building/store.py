@@ -4,6 +4,7 @@ import json
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass, field
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -67,7 +68,7 @@ class Manifest:
 
 @dataclass(frozen=True)
 class Entry:
-    """One song's analysis on disk. It appears whole or not at all."""
+    """One song's analysis on disk. It appears whole or not at all, and never changes."""
 
     folder: Path
 
@@ -84,16 +85,17 @@ class Entry:
         return self.folder / "pitch.npy"
 
     def alignment(self) -> Alignment:
-        return Alignment.from_record(self._record()["alignment"])
+        return Alignment.from_record(self._record["alignment"])
 
     def segments(self) -> tuple[Segments, list[str]]:
         """As `find_segments` returns them."""
-        return np.load(self.folder / "segments.npy"), self._record()["words"]
+        return np.load(self.folder / "segments.npy"), self._record["words"]
 
     def built_with(self) -> str:
         """The versions that made its times."""
-        return str(self._record()["built_with"])
+        return str(self._record["built_with"])
 
+    @cached_property
     def _record(self) -> dict[str, Any]:
         return read_versioned(self.folder / "alignment.json", BUILD_VERSION)
 

@@ -3,10 +3,14 @@
 import logging
 import multiprocessing
 import os
+import signal
+import tempfile
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable
 from contextlib import ExitStack
+from dataclasses import replace
 from functools import partial
+from pathlib import Path
 from typing import TypeVar
 
 from vocalflows_data.building.analysis import Analysis, BuildSettings, Task, run_task
@@ -21,20 +25,33 @@ _RAY_CPUS_A_SONG = 2
 
 
 def _processes(count: int, stack: ExitStack) -> Start:
-    from concurrent.futures import Future, ProcessPoolExecutor
+    from concurrent.futures import ProcessPoolExecutor
     from concurrent.futures.process import BrokenProcessPool
 
     # A forked child would inherit the folder's lock, and the model runtimes' threads in mid-step.
-    pool = ProcessPoolExecutor(count, multiprocessing.get_context("spawn"))
-    stack.callback(pool.shutdown, cancel_futures=True)
+    context = multiprocessing.get_context("spawn")
+    # A terminal sends Ctrl-C to the workers too. It ends them without a word, and this process reports it.
+    pool = ProcessPoolExecutor(count, context, signal.signal, (signal.SIGINT, signal.SIG_DFL))
 
-    def wait(future: Future[Outcome]) -> Outcome:
-        try:
-            return future.result()
-        except BrokenProcessPool as error:
-            raise SetupError("A worker was killed, most likely for memory: use fewer --workers.") from error
+    @stack.push
+    def stop(_: object, fault: BaseException | None, __: object) -> None:
+        # `shutdown` alone waits for the songs in hand, which may take minutes.
+        for worker in list(pool._processes.values()) if fault else ():
+            worker.terminate()
+        pool.shutdown(cancel_futures=True)
+        if isinstance(fault, BrokenProcessPool):
+            raise SetupError("A worker was killed, most likely for memory: use fewer --workers.") from fault
 
-    return lambda task: partial(wait, pool.submit(run_task, task))
+    return lambda task: pool.submit(run_task, task).result
+
+
+def _run_with_files(task: Task, files: dict[str, bytes]) -> Outcome:
+    """On a node that may not see the songs folder."""
+    with tempfile.TemporaryDirectory() as folder:
+        for name, content in files.items():
+            Path(folder, name).write_bytes(content)
+        vocals = task.vocals and Path(folder, task.vocals.name)
+        return run_task(replace(task, mix=Path(folder, task.mix.name), vocals=vocals))
 
 
 def _cluster(settings: BuildSettings, stack: ExitStack) -> tuple[Start, int]:
@@ -53,7 +70,7 @@ def _cluster(settings: BuildSettings, stack: ExitStack) -> tuple[Start, int]:
         stack.callback(ray.shutdown)
     cpus = [node["Resources"].get("CPU", 0) for node in ray.nodes() if node["Alive"]]
     gpus = int(settings.device != "cpu" and ray.cluster_resources().get("GPU", 0) > 0)
-    remote = ray.remote(num_cpus=min(_RAY_CPUS_A_SONG, max(cpus)), num_gpus=gpus)(run_task)
+    remote = ray.remote(num_cpus=min(_RAY_CPUS_A_SONG, max(cpus)), num_gpus=gpus)(_run_with_files)
 
     def wait(reference: "ray.ObjectRef[Outcome]") -> Outcome:
         try:
@@ -61,12 +78,16 @@ def _cluster(settings: BuildSettings, stack: ExitStack) -> tuple[Start, int]:
         except ray.exceptions.RayError as error:
             raise SetupError(f"The Ray cluster failed: {str(error).strip().splitlines()[-1]}") from error
 
-    return lambda task: partial(wait, remote.remote(task)), max(1, int(sum(cpus)))
+    def start(task: Task) -> Callable[[], Outcome]:
+        files = {path.name: path.read_bytes() for path in (task.mix, task.vocals) if path}
+        return partial(wait, remote.remote(task, files))
+
+    return start, max(1, int(sum(cpus)))
 
 
 def analyse_all(
     tasks: Iterable[tuple[Label, Task]], settings: BuildSettings
-) -> Iterator[tuple[Label, Outcome]]:
+) -> Generator[tuple[Label, Outcome], None, None]:
     """Outcomes in the tasks' order. Only a few tasks are held at a time, so memory stays flat."""
     with ExitStack() as stack:
         if settings.ray is not None:

@@ -1,8 +1,9 @@
 """The one dataset schema. Times are seconds from the song's start."""
 
+import io
 from collections.abc import Mapping, Sequence
 from functools import cache
-from typing import Any
+from typing import Any, BinaryIO
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -100,7 +101,11 @@ def to_table(config: str, rows: Sequence[Row]) -> pa.Table:
     return pa.Table.from_pylist(rows, schema=versioned)
 
 
+def write_parquet(table: pa.Table, file: BinaryIO) -> None:
+    # A dictionary and statistics would each copy every audio cell, and gain nothing.
+    pq.write_table(table, file, row_group_size=_ROWS_A_GROUP, use_dictionary=False, write_statistics=False)
+
+
 def parquet_bytes(table: pa.Table) -> bytes:
-    sink = pa.BufferOutputStream()
-    pq.write_table(table, sink, row_group_size=_ROWS_A_GROUP)
-    return bytes(sink.getvalue())
+    write_parquet(table, file := io.BytesIO())
+    return file.getvalue()

@@ -10,7 +10,7 @@ from vocalflows_data.errors import VocalFlowsError
 from vocalflows_data.exporting.lab import lab_rows
 from vocalflows_data.exporting.lrc import lrc_rows
 from vocalflows_data.exporting.textgrid import textgrid_rows
-from vocalflows_data.files import require_free, write_bytes
+from vocalflows_data.files import draft_folder, locked, require_free, uninterrupted
 
 
 @dataclass(frozen=True)
@@ -44,9 +44,13 @@ def export(data: str | Path, format: str, out: str | Path, *, force: bool = Fals
         raise VocalFlowsError(f"The build {data} holds no songs.")
     for song in songs:
         _require_exportable(build, song)
-    require_free(Path(out), force=force)
-    paths = [Path(out) / f"{song.id}{FORMATS[format].suffix}" for song in songs]
-    for song, path in zip(songs, paths, strict=True):
-        rows = FORMATS[format].rows(build.entry(song.key).alignment(), song)
-        write_bytes(path, "".join(f"{row}\n" for row in rows).encode())
-    return paths
+    folder = Path(out)
+    require_free(folder, force=force)
+    names = [f"{song.id}{FORMATS[format].suffix}" for song in songs]
+    with locked(folder), draft_folder(folder) as draft:
+        for song, name in zip(songs, names, strict=True):
+            rows = FORMATS[format].rows(build.entry(song.key).alignment(), song)
+            (draft / name).write_bytes("".join(f"{row}\n" for row in rows).encode())
+        require_free(folder, force=force)
+        with uninterrupted():
+            return [(draft / name).replace(folder / name) for name in names]

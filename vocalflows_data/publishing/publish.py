@@ -7,7 +7,7 @@ from pathlib import Path
 
 from vocalflows_data.building.store import Build, BuiltSong
 from vocalflows_data.errors import VocalFlowsError
-from vocalflows_data.files import locked, read_versioned
+from vocalflows_data.files import draft_folder, locked, read_versioned, uninterrupted
 from vocalflows_data.hub import hub_errors
 from vocalflows_data.publishing.staging import MARKER, PUBLISHED_VERSION, identities, is_open, is_ours, stage
 from vocalflows_data.songs.finding import BUILD_MANIFEST
@@ -57,18 +57,23 @@ def _to_folder(build: Build, songs: Sequence[BuiltSong], folder: Path, *, force:
         raise VocalFlowsError(
             f"{folder} is a build, holds one or lies in one: publish to a folder of its own."
         )
-    marker = folder / MARKER if (folder / MARKER).exists() else None
-    shared = _ever_open(str(folder), _files_of(folder), marker, build, songs, force=force)
-    with locked(folder), tempfile.TemporaryDirectory(prefix=".draft-", dir=folder) as draft:
-        stage(build, songs, Path(draft), folder.resolve().name, shared, progress=progress)
-        names = _files_of(Path(draft))
-        for name in sorted(
-            names, key=lambda name: (name != MARKER, name.endswith(".json"), name == "README.md")
-        ):
-            (folder / name).parent.mkdir(exist_ok=True)
-            Path(draft, name).replace(folder / name)
-        for stale in set(filter(is_ours, _files_of(folder))) - set(names):
-            (folder / stale).unlink()
+
+    def ever_open() -> set[str]:
+        marker = folder / MARKER if (folder / MARKER).exists() else None
+        return _ever_open(str(folder), _files_of(folder), marker, build, songs, force=force)
+
+    ever_open()  # a folder that is refused gets no lock file
+    with locked(folder), draft_folder(folder) as draft:
+        stage(build, songs, draft, folder.resolve().name, ever_open(), progress=progress)
+        names = _files_of(draft)
+        with uninterrupted():
+            for name in sorted(
+                names, key=lambda name: (name != MARKER, name.endswith(".json"), name == "README.md")
+            ):
+                (folder / name).parent.mkdir(exist_ok=True)
+                (draft / name).replace(folder / name)
+            for stale in set(filter(is_ours, _files_of(folder))) - set(names):
+                (folder / stale).unlink()
     return str(folder)
 
 

@@ -14,11 +14,12 @@ from vocalflows_data.building.analysis import (
     GIVEN_STEM,
     Analysis,
     BuildSettings,
-    align_stems,
+    Voice,
+    align_voice,
     analysis_of,
     stems_of,
 )
-from vocalflows_data.building.outputs import write_tables
+from vocalflows_data.building.outputs import Outline, outline_of, write_tables
 from vocalflows_data.building.pipeline import BuildResult, Tally, built_with, content_key
 from vocalflows_data.building.store import Build, BuiltSong
 from vocalflows_data.dataset.rows import lyrics_hash
@@ -110,41 +111,46 @@ def _described(song: PublishedSong, key: str, mix_format: str) -> BuiltSong:
 
 def _save(
     store: Build, built: BuiltSong, analyse: Callable[[], Analysis], mix: Callable[[], bytes]
-) -> BuiltSong:
-    if not store.entry(built.key).folder.exists():
-        store.entry(built.key).save(analyse(), built.built_with)
-    write_tables(store, built, mix)
-    return built
+) -> Outline:
+    entry = store.entry(built.key)
+    if not entry.folder.exists():
+        entry.save(analyse(), built.built_with)
+    write_tables(store, built, entry, mix)
+    return outline_of(built, entry)
 
 
-def _from_dataset(store: Build, song: PublishedSong, digest: str) -> BuiltSong:
+def _from_dataset(store: Build, song: PublishedSong, digest: str) -> Outline:
     row = song.row
 
-    def analyse() -> Analysis:
+    def stems() -> Stems:
         rest = row["accompaniment"] and read_audio(row["accompaniment"]["bytes"], VOICE_RATE)
-        stems = Stems(read_audio(row["vocals"]["bytes"], VOICE_RATE), rest)
-        return analysis_of(stems, whole_alignment(row), song.segments)
+        return Stems(read_audio(row["vocals"]["bytes"], VOICE_RATE), rest)
+
+    def analyse() -> Analysis:
+        return analysis_of(Voice.of(stems()), whole_alignment(row), song.segments)
 
     return _save(store, _described(song, digest[:24], "flac"), analyse, lambda: bytes(row["mix"]["bytes"]))
 
 
 def _from_own_files(
     store: Build, song: PublishedSong, digest: str, own: Song, offset: Seconds, settings: BuildSettings
-) -> BuiltSong:
+) -> Outline:
     """The user's audio is moved onto the published clock, so that everyone's times are the same."""
     row, lyrics = song.row, read_lyrics(own.lyrics)
     is_edited = not has_same_words(row, lyrics)
 
-    def analyse() -> Analysis:
+    def moved(found: Stems) -> Stems:
         move = partial(shifted, first=round(offset * VOICE_RATE), count=round(row["duration"] * VOICE_RATE))
-        found = stems_of(own.mix, own.vocals, settings)
-        stems = Stems(move(found.vocals), None if found.accompaniment is None else move(found.accompaniment))
+        return Stems(move(found.vocals), None if found.accompaniment is None else move(found.accompaniment))
+
+    def analyse() -> Analysis:
+        voice = Voice.of(moved(stems_of(own.mix, own.vocals, settings)))
         # Time stamps may belong to the original or to the copy, and the search does well without.
         untimed = Lyrics(tuple(replace(line, start=None, end=None) for line in lyrics.lines))
-        fresh = align_stems(stems, untimed, settings)
+        fresh = align_voice(voice, untimed, settings)
         if is_edited:
-            return analysis_of(stems, fresh)
-        return analysis_of(stems, with_published_times(song, lyrics, fresh), song.segments)
+            return analysis_of(voice, fresh)
+        return analysis_of(voice, with_published_times(song, lyrics, fresh), song.segments)
 
     key = text_digest(digest, content_key(own, lyrics, settings))[:24]
     built = replace(
@@ -209,7 +215,7 @@ def regenerate(
             tally.built.append(built)
             if offset:
                 tally.notices.append(f"{name}: corrected an offset of {offset:+.3f} s.")
-            if built.realigned:
+            if built.song.realigned:
                 tally.notices.append(
                     f"{name}: its lyrics have been edited, so it was aligned afresh and marked."
                 )

@@ -13,7 +13,7 @@ from tqdm import tqdm
 
 from vocalflows_data.bank import write_bank
 from vocalflows_data.bank.writing import DATA_FILE
-from vocalflows_data.building.outputs import bank_parts, summarise, table_path
+from vocalflows_data.building.outputs import outline_of, table_path
 from vocalflows_data.building.store import Build, BuiltSong
 from vocalflows_data.dataset.cards import dataset_card
 from vocalflows_data.dataset.schema import CONFIGS, parquet_bytes, to_table
@@ -97,10 +97,11 @@ def stage(
         else replace(song, source="", license=public_license(song.license))
         for song in songs
     ]
-    if shareable := list(filter(is_open, public)):
-        write_bank(folder / "bank", bank_parts(build, shareable))
+    outlines = [outline_of(song, build.entry(song.key)) for song in public]
+    if shareable := [outline.bank_part for outline in outlines if is_open(outline.song)]:
+        write_bank(folder / "bank", shareable)
 
-    summaries = [summarise(build, song) for song in public]
+    summaries = [outline.summary for outline in outlines]
     # Counts of one restricted song's phonemes would be labels of a kind; a sum over several tells nothing.
     if len(songs) - len(shareable) < _RESTRICTED_SONGS_TO_POOL:
         summaries = [s if terms_of(s.license).open else replace(s, phonemes=Counter()) for s in summaries]

@@ -14,6 +14,7 @@ import numpy as np
 
 from vocalflows_data.audio import Samples, Seconds, encode_audio, read_audio
 from vocalflows_data.errors import SetupError, VocalFlowsError
+from vocalflows_data.files import write_bytes
 from vocalflows_data.separation.chunks import ChunkedSeparator, Chunking
 from vocalflows_data.separation.protocol import ALTERNATIVES
 
@@ -84,7 +85,7 @@ class Program:
         with TemporaryDirectory(prefix="vocalflows-") as name:
             folder = Path(name).absolute()
             paths = {"input": folder / "mix.wav", "output": folder / "vocals.wav"}
-            paths["input"].write_bytes(encode_audio(stereo / peak, rate, "wav"))
+            write_bytes(paths["input"], encode_audio(stereo / peak, rate, "wav"))
             self.run([_PLACEHOLDER.sub(lambda found: str(paths[found[1]]), part) for part in self.arguments])
             vocals = read_audio(self._vocals_file(paths["output"]), rate)
         if abs(len(vocals) - length) > self.settings.slack * rate:
