@@ -52,7 +52,7 @@ def _submit(options: argparse.Namespace) -> int:
     submitted = submit(options.folder, **given(options, "repo_id", "to_dir"))
     print(f"Submitted: {submitted.place}")
     if submitted.self_reported:
-        print("A song is restricted, so it holds error counts only, and is marked self-reported.")
+        print("It holds error counts only, as self-reported: a song's licence is restricted or unknown.")
     print(f"Model card metadata: {write_metadata(options.folder, submitted.result)}")
     if options.model_card:
         print(f"Added to the model card: {add_to_model_card(submitted.result, options.model_card)}")

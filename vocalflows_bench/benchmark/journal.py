@@ -6,6 +6,7 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
+from vocalflows_bench.benchmark.model_card import METADATA
 from vocalflows_bench.benchmark.predictions import matched
 from vocalflows_bench.benchmark.records import Hardware
 from vocalflows_bench.benchmark.storing import FORMAT_VERSION, PREDICTIONS, RESULT, json_lines, write_record
@@ -45,7 +46,7 @@ def require_resumable(folder: Path, settings: dict[str, Any]) -> None:
 
 
 def forget(folder: Path) -> None:
-    for name in (RESULT, TIMINGS, SETTINGS):
+    for name in (RESULT, METADATA, TIMINGS, SETTINGS):
         (folder / name).unlink(missing_ok=True)
 
 

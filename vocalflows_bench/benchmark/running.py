@@ -19,7 +19,7 @@ from vocalflows_bench.provenance import Provenance
 from vocalflows_bench.recognizers import Recognizer, provenance_of
 from vocalflows_bench.transcription import RECIPE_VERSION, transcribe_clips, transcribe_song
 from vocalflows_data.audio import SPEECH_RATE
-from vocalflows_data.files import locked, printable, text_digest
+from vocalflows_data.files import locked, printable, require_free, text_digest
 
 
 def _settings(result: Result, corpus: Corpus) -> dict[str, Any]:
@@ -95,6 +95,7 @@ def run_benchmark(
     model = Model(provenance.name, provenance.revision, provenance.precision, RECIPE_VERSION)
     result = _with_training(unscored(corpus, task, audio, model), corpus, provenance)
     settings = _settings(result, corpus)
+    require_free(folder, force=force or (folder / journal.SETTINGS).is_file())  # before it gets a lock file
     with locked(folder):
         if force:
             journal.forget(folder)

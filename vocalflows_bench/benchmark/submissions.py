@@ -9,7 +9,6 @@ from pathlib import Path
 from vocalflows_bench.benchmark.records import Result, SongText
 from vocalflows_bench.benchmark.scoring import scored
 from vocalflows_bench.benchmark.storing import FORMAT_VERSION, PREDICTIONS, RESULT, read_record, read_result
-from vocalflows_bench.corpora import official_name
 from vocalflows_data.errors import VocalFlowsError
 from vocalflows_data.files import text_digest, write_bytes
 from vocalflows_data.hub import hub_errors
@@ -53,11 +52,6 @@ def _counts_only(result: Result) -> Result:
 
 
 def _require_plausible(result: Result) -> None:
-    if name := official_name(result.fingerprint) or official_name(result.scored_fingerprint):
-        raise VocalFlowsError(
-            f"Counts alone are not accepted for {name}, whose songs are open: "
-            "test on `open-songs`, or on a build whose songs.csv gives their licences."
-        )
     for song in result.songs:
         for errors in (song.words, song.characters):
             is_in_range = all(0 <= count <= MAX_TEXT_BYTES for count in asdict(errors).values())
@@ -132,7 +126,6 @@ def submit(run: str | Path, repo_id: str | None = None, *, to_dir: str | Path | 
     submission = checked(run)
     if not _is_open(submission.result):
         submission = Submission(_counts_only(submission.result), None)
-        _require_plausible(submission.result)
     name, content = _file_of(submission)
     if to_dir is None:
         place = _pull_request(str(repo_id), name, content, f"Add {Path(name).stem}")

@@ -24,7 +24,7 @@ def with_interval(rate: float, interval: tuple[float, float] | None) -> str:
 
 
 def set_title(result: Result) -> str:
-    """A set is official by what was scored, never by what it calls itself."""
+    """A set is official by its fingerprints, never by what it calls itself."""
     if result.fingerprint == result.scored_fingerprint and (name := official_name(result.fingerprint)):
         return name
     letters = "".join(filter(str.isalpha, result.test_set.lower()))

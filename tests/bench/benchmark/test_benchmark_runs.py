@@ -79,7 +79,9 @@ def test_a_users_folder_is_left_alone(corpus, tmp_path):
     (tmp_path / "predictions.jsonl").write_text("mine")
     with pytest.raises(VocalFlowsError, match="not empty"):
         run_benchmark(corpus, BatchRecognizer(), tmp_path)
-    assert (tmp_path / "predictions.jsonl").read_text() == "mine"
+    with pytest.raises(VocalFlowsError, match="is a file"):
+        run_benchmark(corpus, BatchRecognizer(), tmp_path / "predictions.jsonl", force=True)
+    assert [(path.name, path.read_text()) for path in tmp_path.iterdir()] == [("predictions.jsonl", "mine")]
 
 
 def test_training_on_test_songs_is_yes_no_or_unknown(corpus, finished, tmp_path, monkeypatch):

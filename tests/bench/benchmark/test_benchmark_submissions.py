@@ -11,6 +11,7 @@ from huggingface_hub import ModelCard
 from tests.bench.benchmark.made_up import LYRICS, corpus_of, edit_json, restricted_corpus, scored_folder
 from tests.hub_stand_in import Repo
 from vocalflows_bench.benchmark import add_to_model_card, leaderboard, ranking, submit
+from vocalflows_bench.benchmark.model_card import write_metadata
 from vocalflows_bench.benchmark.scoring import part_of
 from vocalflows_bench.benchmark.storing import read_result, write_record
 from vocalflows_bench.corpora import OFFICIAL_SETS
@@ -79,7 +80,6 @@ def test_stated_numbers_and_titles_count_for_nothing(official, tmp_path):
 @pytest.mark.parametrize(
     ("change", "cause"),
     [
-        (lambda r: r.update(texts=None), "Counts alone are not accepted for open-songs test"),
         (lambda r: r["texts"][2]["answers"][0].update(reference=""), "not those of the test set"),
         (lambda r: r["texts"].pop(), "not those of its references"),
         (lambda r: r["texts"][0]["answers"][0].update(prediction=7), "texts.0.answers.0.prediction"),
@@ -107,6 +107,20 @@ def test_one_restricted_song_leaves_counts_only(tmp_path):
 
     edit_json(file, lambda record: record["result"]["songs"][0]["words"].update(insertions=-4))
     assert "impossible" in leaderboard(file).problems[0]
+
+
+def test_official_songs_of_unknown_licence_rank_as_self_reported(official, tmp_path):
+    file = submitted(tmp_path, "model", LYRICS, corpus_of(license="unknown"))
+    assert "marmalade" not in file.read_text().lower()
+    (board,) = leaderboard(file).boards
+    assert (board.title, rows_of(board)[0]) == ("open-songs test", (1, "model", 0, "self-reported"))
+
+
+def test_scoring_anew_leaves_no_metadata_of_the_earlier_result(tmp_path):
+    run = scored_folder(tmp_path / "run", LYRICS)
+    metadata = write_metadata(run, read_result(run)[0])
+    scored_folder(run, ONE_LOST, force=True)
+    assert not metadata.exists()
 
 
 def test_a_model_trained_on_test_songs_gets_no_rank(official, tmp_path):
