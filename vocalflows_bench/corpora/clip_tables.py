@@ -67,9 +67,7 @@ def parquet_clips(table: Table, name: str, split: str) -> Iterator[Clip]:
     audio = table.audio("audio" if "audio" in columns else columns[0])
     prefix = name.removesuffix(".parquet").replace("/", "-")
     for number, (fields, fetch) in enumerate(zip(_parquet_fields(table), audio, strict=True)):
-        yield Clip(
-            _text(fields.get("id")) or f"{prefix}-{number:05d}", split or _own_split(fields), fields, fetch
-        )
+        yield Clip(_id(fields, f"{prefix}-{number:05d}"), split or _own_split(fields), fields, fetch)
 
 
 def audiofolder_clips(repo: Repo, config: Config) -> Iterator[Clip]:
@@ -84,11 +82,16 @@ def audiofolder_clips(repo: Repo, config: Config) -> Iterator[Clip]:
                 raise VocalFlowsError(f"{place} of {table} names {written}, which is not in {repo.name}.")
             if file in config.splits or not lists_audio:
                 split = config.splits.get(file) or config.splits.get(table) or _own_split(fields)
-                yield Clip(_text(fields.get("id")) or posixpath.splitext(file)[0], split, fields, file)
+                yield Clip(_id(fields, posixpath.splitext(file)[0]), split, fields, file)
 
 
 def _text(cell: object) -> str:
     return "" if cell is None else str(cell)
+
+
+def _id(fields: Row, otherwise: str) -> str:
+    """With no spaces around it, since the ids of predictions are read without theirs."""
+    return _text(fields.get("id")).strip() or otherwise.strip()
 
 
 def _own_split(fields: Row) -> str:

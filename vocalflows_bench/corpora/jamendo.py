@@ -65,13 +65,16 @@ def _files_of(repo: Repo, audio: str) -> list[str]:
     wanted += [pattern.format(posixpath.splitext(audio)[0]) for pattern in _TEXT_FILES]
     if missing := [name for name in wanted if not repo.find(name)]:
         raise VocalFlowsError(f"{_TABLE} lists {audio!r}, but {repo.name} lacks {', '.join(missing)}.")
-    return list(filter(None, map(repo.find, wanted)))
+    names = list(filter(None, map(repo.find, wanted)))
+    for name in names[1:]:  # their text goes into submissions
+        repo.require_inside(name)
+    return names
 
 
 def _song(
     row: dict[str, str], audio: Path, lyrics: Path, lines: Path, words: Path, times: Path
 ) -> CorpusSong:
-    id, fetch = audio.stem, partial(content_of, audio)
+    id, fetch = audio.stem.strip(), partial(content_of, audio)
     return CorpusSong(
         id=id,
         group=id,

@@ -64,6 +64,12 @@ class Repo:
         name = posixpath.normpath(posixpath.join(posixpath.dirname(beside), written.replace("\\", "/")))
         return self._by_composed_name.get(unicodedata.normalize("NFC", name))
 
+    def require_inside(self, name: str) -> None:
+        """A cloned dataset may hold a link to any file of its user's. The Hub's cache links to its blobs."""
+        home = self.folder.parents[1] if self.folder.parent.name == "snapshots" else self.folder
+        if not self.hub_id and not (self.folder / name).resolve().is_relative_to(home):
+            raise VocalFlowsError(f"{name} is a link to a file outside {self.name}: put a copy in its place.")
+
     def fetch(self, names: Iterable[str]) -> list[Path]:
         """Where these files lie, once they are downloaded: all from the commit that was listed."""
         names = list(names)

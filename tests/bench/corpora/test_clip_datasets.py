@@ -292,3 +292,9 @@ def test_only_the_wanted_files_come_from_the_hub_and_then_work_offline(hub, tmp_
         *("README.md", "clean/train.100/0000.parquet", "clean/train.100/0001.parquet"),
         *("metadata.jsonl", "subsets/en/audio/Ann_-_Lamp.mp3"),
     }
+
+
+def test_ids_have_no_spaces_around_them_as_those_of_predictions_have_none(tmp_path):
+    rows = jsonl({"file_name": "take 1 .wav", "text": "la"}, {"file_name": "b.wav", "text": "", "id": " 2"})
+    write(tmp_path, {"metadata.jsonl": rows, "take 1 .wav": "a", "b.wav": "b"})
+    assert [song.id for song in load_corpus(tmp_path).songs] == ["take 1", "2"]

@@ -54,6 +54,15 @@ def test_faults_are_named(tmp_path, changes, message):
         load_corpus(layout(tmp_path, changes))
 
 
+def test_lyrics_are_not_read_through_a_link_out_of_the_dataset(tmp_path):
+    (tmp_path / "diary.txt").write_text("private")
+    lyrics = layout(tmp_path / "clone", {}) / "lyrics/Mr._A.txt"
+    lyrics.unlink()
+    lyrics.symlink_to(tmp_path / "diary.txt")
+    with pytest.raises(VocalFlowsError, match="link to a file outside clone"):
+        load_corpus(tmp_path / "clone")
+
+
 def test_the_real_annotations(shared, tmp_path):
     folder = shutil.copytree(shared / "formats/jamendolyrics", tmp_path / "jamendo")
     folder.chmod(0o755)
