@@ -3,13 +3,17 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TypeVar
 
 from vocalflows_bench.corpora.records import CorpusSong
+from vocalflows_data.errors import VocalFlowsError
 from vocalflows_data.files import file_digest, read_versioned, text_digest
 from vocalflows_data.songs.identity import name_key
 
 TRAINING_RECORD = "training.json"
 TRAINING_VERSION = 1
+
+Record = TypeVar("Record")
 
 
 @dataclass(frozen=True)
@@ -36,18 +40,41 @@ class Provenance:
     heard: tuple[HeardSong, ...] | None = None
 
     def heard_among(self, songs: Iterable[CorpusSong]) -> list[str]:
-        """The ids of those it has heard, as the same file or as another copy of the same song."""
+        """The ids of those it has heard, as the same file, or as another copy or a clip of the same song."""
         recordings = {song.recording for song in self.heard or ()}
         names = {name_key(song.artist, song.title) for song in self.heard or () if song.title}
-        return [s.id for s in songs if s.recording in recordings or name_key(s.artist, s.title) in names]
+        # A published build's clips have no title, and their group is their song's id.
+        ids = {(song.artist, song.id) for song in self.heard or () if song.title}
+        return [
+            s.id
+            for s in songs
+            if s.recording in recordings
+            or name_key(s.artist, s.title) in names
+            or (not s.title and (s.artist, s.group) in ids)
+        ]
+
+
+@dataclass(frozen=True)
+class _Heard:
+    songs: tuple[HeardSong, ...]
+
+
+def training_record(folder: Path, kind: type[Record]) -> Record | None:
+    """A model's record as a `kind`. Other trainers write files of that name too, with no format version."""
+    from pydantic import TypeAdapter, ValidationError
+
+    path = folder / TRAINING_RECORD
+    if not path.is_file() or b'"format_version"' not in path.read_bytes():
+        return None
+    try:
+        return TypeAdapter(kind).validate_python(read_versioned(path, TRAINING_VERSION))
+    except ValidationError as error:
+        raise VocalFlowsError(f"{path} is damaged, or was not written by VocalFlows.") from error
 
 
 def heard_songs(folder: Path) -> tuple[HeardSong, ...] | None:
-    if not (folder / TRAINING_RECORD).is_file():
-        return None
-    return tuple(
-        HeardSong(**song) for song in read_versioned(folder / TRAINING_RECORD, TRAINING_VERSION)["songs"]
-    )
+    record = training_record(folder, _Heard)
+    return record.songs if record else None
 
 
 def model_provenance(name: str, folder: Path, precision: str) -> Provenance:

@@ -13,8 +13,11 @@ from vocalflows_bench.recognizers.seq2seq import Seq2SeqRecognizer
 from vocalflows_bench.recognizers.whisper_decoder import SteppedDecoder
 from vocalflows_bench.recognizers.whisper_rules import STAMP_SECONDS, WhisperRules
 from vocalflows_data.audio import SPEECH_RATE, Samples, Seconds
+from vocalflows_data.errors import SetupError
 from vocalflows_data.hardware import choose_device
 
+_ENGLISH_VOCABULARY = 51864  # the multilingual models have more tokens
+_STAMPS = 1501  # the last tokens of every vocabulary
 # What the subtitles that Whisper learned from say over music. The large models write these with confidence.
 _CAPTION = re.compile(
     r"((thanks|thank you)( (very|so) much)?( for (watching|listening).*)? |so |you |bye |the end "
@@ -70,6 +73,16 @@ class WhisperRecognizer(Seq2SeqRecognizer):
         self._end, self._untimed = self._tokenizer.convert_tokens_to_ids(
             ["<|endoftext|>", "<|notimestamps|>"]
         )
+        self._require_whole()
+
+    def _require_whole(self) -> None:
+        """`transformers` makes up an empty tokenizer and generation config where files are lacking."""
+        hint = "copy them from the Whisper model that it came from"
+        if self._untimed + 1 + _STAMPS < self._model.config.vocab_size:
+            raise SetupError(f"{self.name} lacks its tokenizer's files: {hint}.")
+        needed = ("is_multilingual", "lang_to_id") * (self._model.config.vocab_size > _ENGLISH_VOCABULARY)
+        if not all(getattr(self._model.generation_config, key, None) for key in needed):
+            raise SetupError(f"{self.name} lacks its languages in generation_config.json: {hint}.")
 
     def transcribe(self, clips: Sequence[Samples]) -> list[str]:
         return [self._text(decoded.best.tokens) for decoded in self._decoded(clips, timed=False)]

@@ -10,6 +10,7 @@ from typing import Any
 import torch
 from transformers import Wav2Vec2FeatureExtractor
 
+from vocalflows_bench.recognizers.vetting import names_kernel, vetted_config
 from vocalflows_bench.training.augmentation import Augmentation, masked
 from vocalflows_bench.training.folder import PREPROCESSOR
 from vocalflows_bench.training.settings import PRETRAINED, TrainSettings
@@ -17,9 +18,9 @@ from vocalflows_data.audio import SPEECH_RATE
 from vocalflows_data.ctc import Alphabet, is_ctc
 from vocalflows_data.ctc.architectures import CLASSES
 from vocalflows_data.ctc.runtimes import load_torch_model
-from vocalflows_data.errors import VocalFlowsError
+from vocalflows_data.errors import SetupError, VocalFlowsError
 from vocalflows_data.files import write_json
-from vocalflows_data.hub import model_config, model_folder, quiet_transformers
+from vocalflows_data.hub import hub_errors, model_config, model_folder, quiet_transformers
 
 # The thesis's comma and full stop are not sung. Their places go to CTC's blank and the space.
 VOCABULARY = {symbol: index for index, symbol in enumerate(["<pad>", "|", "'", *ascii_lowercase])}
@@ -38,7 +39,9 @@ def base_folder(settings: TrainSettings) -> Path | None:
     if settings.base_model is None:
         return None
     folder = model_folder(settings.base_model)
-    config = model_config(folder)
+    config = vetted_config(settings.base_model, folder)
+    if "auto_map" in config or names_kernel(config):
+        raise SetupError(f"{settings.base_model} comes with code of its own, which training does not run.")
     wanted = PRETRAINED if settings.arch == PRETRAINED else CLASSES[settings.arch][0].model_type
     if config.get("model_type") != wanted:
         raise VocalFlowsError(
@@ -57,11 +60,13 @@ def write_first_model(settings: TrainSettings, base: Path | None, folder: Path) 
     if base is None:
         config, architecture = CLASSES[settings.arch]
         model = architecture(config(**settings.preset.layers))
-    elif is_ctc(model_config(base)):
-        vocabulary = json.loads((base / "vocab.json").read_bytes())
-        model = load_torch_model(base, **(_FINE_TUNING if settings.arch == PRETRAINED else {}))
     else:
-        model = load_torch_model(base, vocab_size=len(vocabulary), pad_token_id=0, **_FINE_TUNING)
+        with hub_errors(f"{settings.base_model} cannot be loaded as a base"):
+            if is_ctc(model_config(base)):
+                vocabulary = json.loads((base / "vocab.json").read_bytes())
+                model = load_torch_model(base, **(_FINE_TUNING if settings.arch == PRETRAINED else {}))
+            else:
+                model = load_torch_model(base, vocab_size=len(vocabulary), pad_token_id=0, **_FINE_TUNING)
     model.save_pretrained(folder)
     write_json(folder / "vocab.json", vocabulary)
     blank = next(symbol for symbol, index in vocabulary.items() if index == model.config.pad_token_id)

@@ -21,7 +21,7 @@ def _require_shareable(model: Path, *, allow_restricted: bool) -> None:
     record = read_training(model)
     if record is None:
         raise VocalFlowsError(
-            f"{model} has no {TRAINING_RECORD}, so what it heard is unknown: "
+            f"{model} has no {TRAINING_RECORD} of ours, so what it heard is unknown: "
             "only a model that `vocalflows train` has finished can be published."
         )
     if missing := [name for name in MODEL_FILES if not (model / name).is_file()]:

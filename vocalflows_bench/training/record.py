@@ -4,9 +4,8 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
-from vocalflows_bench.provenance import TRAINING_RECORD, TRAINING_VERSION, HeardSong
-from vocalflows_data.errors import VocalFlowsError
-from vocalflows_data.files import read_versioned, write_json
+from vocalflows_bench.provenance import TRAINING_RECORD, TRAINING_VERSION, HeardSong, training_record
+from vocalflows_data.files import write_json
 
 
 @dataclass(frozen=True)
@@ -25,7 +24,7 @@ class StageRecord:
     steps: int
     hours_heard: float
     minutes: float
-    history: list[dict[str, float]]
+    history: list[dict[str, int | float]]
 
     @property
     def validation(self) -> dict[str, float] | None:
@@ -54,14 +53,4 @@ class TrainingRecord:
 
 
 def read_training(folder: Path) -> TrainingRecord | None:
-    path = folder / TRAINING_RECORD
-    if not path.is_file():
-        return None
-    fields = read_versioned(path, TRAINING_VERSION)
-    del fields["format_version"]
-    try:
-        fields["stages"] = [StageRecord(**stage) for stage in fields["stages"]]
-        fields["songs"] = [HeardSong(**song) for song in fields["songs"]]
-        return TrainingRecord(**fields)
-    except (KeyError, TypeError) as error:
-        raise VocalFlowsError(f"{path} is damaged, or was not written by VocalFlows.") from error
+    return training_record(folder, TrainingRecord)

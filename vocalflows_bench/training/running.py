@@ -75,10 +75,13 @@ class _Run:
         return source
 
 
-def _digest(settings: TrainSettings, sources: Sources, base: Provenance | None) -> str:
+def _digest(settings: TrainSettings, sources: Sources, base: Provenance | None, processes: int) -> str:
     """Of all that the result depends on. The data counts by its content, wherever it lies."""
     heard = [(s.audio, s.songs, sorted(s.validation)) for s in (sources.sung, sources.speech) if s]
-    return text_digest(replace(settings, device=None, checkpoint_minutes=0), heard, base and base.revision)
+    shared_by = [processes] if processes > 1 else []  # a step then takes that many batches
+    return text_digest(
+        replace(settings, device=None, checkpoint_minutes=0), heard, base and base.revision, *shared_by
+    )
 
 
 def _first_record(settings: TrainSettings, base: Provenance | None, folder: Path | None) -> TrainingRecord:
@@ -195,10 +198,12 @@ def train(
     processes = PartialState(cpu=device == "cpu")
     is_writer = processes.is_main_process
     with processes.main_process_first():
-        sources, folder = choose_sources(data, settings), models.base_folder(settings)
+        folder = models.base_folder(settings)
+        sources = choose_sources(data, settings, progress=progress and is_writer)
     base = model_provenance(str(settings.base_model), folder, "") if folder else None
     run = _Run(settings, sources, out / UNFINISHED, device, processes, progress and is_writer)
-    with claimed(out, _digest(settings, sources, base), force=force) if is_writer else nullcontext():
+    digest = _digest(settings, sources, base, processes.num_processes)
+    with claimed(out, digest, force=force) if is_writer else nullcontext():
         with processes.main_process_first():
             if not run.model_after(0).is_dir():
                 with staged(run.model_after(0)) as draft:

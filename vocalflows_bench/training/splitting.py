@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 from vocalflows_bench.corpora import Corpus, CorpusSong, load_corpus
@@ -112,9 +113,10 @@ def _speech(corpus: Corpus, test: Sequence[CorpusSong]) -> Source:
     return Source(corpus.name, _default_audio(corpus), songs, validation, corpus.notices)
 
 
-def choose_sources(data: str | Path, settings: TrainSettings) -> Sources:
+def choose_sources(data: str | Path, settings: TrainSettings, *, progress: bool = False) -> Sources:
     """The test songs are all outside the train split, those that are named, and any copy of either."""
-    corpus, everything = load_corpus(data, "train"), load_corpus(data, ALL).songs
+    load = partial(load_corpus, data, device=settings.device, progress=progress)  # open-songs may be built
+    corpus, everything = load("train"), load(ALL).songs
     training = {song.id for song in corpus.songs}
     test = [song for song in everything if song.id not in training]
     test += [song for song in named(settings.test_songs, everything, corpus.name) if song not in test]

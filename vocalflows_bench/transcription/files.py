@@ -14,7 +14,7 @@ DEFAULT_RECOGNIZER = "openai/whisper-large-v3-turbo"
 
 def transcribe(
     audio: str | Path,
-    recognizer: str | Recognizer = DEFAULT_RECOGNIZER,
+    recognizer: str | Path | Recognizer = DEFAULT_RECOGNIZER,
     *,
     vocals: str | Path | None = None,
     separator: str | None = None,
@@ -29,6 +29,6 @@ def transcribe(
     if stem or separator:
         stems = stems_of(path, stem, BuildSettings(separator or "none", device=device))
         voice = resample(stems.vocals, VOICE_RATE, SPEECH_RATE)
-    if isinstance(recognizer, str):
+    if isinstance(recognizer, str | Path):
         recognizer = load_recognizer(recognizer, device, trust_remote_code=trust_remote_code)
     return transcribe_song(mix, recognizer, vocals=voice)

@@ -12,6 +12,7 @@ from vocalflows_bench.training.clips import Clip, Recording, clips_in, decoded, 
 from vocalflows_bench.training.lessons import lesson_of
 from vocalflows_bench.training.models import VOCABULARY
 from vocalflows_bench.training.pacing import budget_of
+from vocalflows_bench.training.running import _digest
 from vocalflows_bench.training.settings import Preset, TrainSettings
 from vocalflows_bench.training.splitting import choose_sources, is_held_out
 from vocalflows_data.ctc import Alphabet
@@ -109,6 +110,11 @@ def test_test_songs_are_never_heard_and_one_training_song_validates(data):
 def test_a_song_is_held_out_by_id_or_name_from_the_speech_too(name, data):
     sources = choose_sources(data, TrainSettings(test_songs=(name,), speech=str(data)))
     assert [song.id for song in sources.sung.songs + sources.speech.songs] == ["morning", "morning"]
+
+
+def test_a_run_does_not_resume_with_another_number_of_processes(data):
+    sources = choose_sources(data, TrainSettings())
+    assert len({_digest(TrainSettings(), sources, None, processes) for processes in (1, 2, 4)}) == 3
 
 
 def test_a_mistyped_or_total_hold_out_is_refused(data):

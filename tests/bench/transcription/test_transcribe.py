@@ -76,7 +76,11 @@ def own_module(tmp_path, monkeypatch):
         "def whole(clip): return seconds(clip)\n"
         "whole.longest = float('inf')\n"
         "def wrong(clip): return {'text': 'la'}\n"
+        "def broken(clip): return 1 / 0\n"
+        "def vague(clip): return ''\n"
+        "vague.longest = '20'\n"
     )
+    (tmp_path / "my_typo.py").write_text("def f(:\n")
     yield
     sys.modules.pop("my_ears", None)
 
@@ -92,7 +96,14 @@ def test_a_function_gets_pieces_or_the_whole_song(own_module, long_song):
 
 @pytest.mark.parametrize(
     ("name", "cause"),
-    [("my_ears:wrong", "must return a string"), ("my_ears:gone", "gone"), ("no_ears:f", "No module named")],
+    [
+        ("my_ears:wrong", "must return a string"),
+        ("my_ears:gone", "gone"),
+        ("no_ears:f", "No module named"),
+        ("my_ears:broken", "ZeroDivisionError: division by zero (my_ears.py, line 5)"),
+        ("my_ears:vague", "at least 2 seconds, not '20'"),
+        ("my_typo:f", "(my_typo.py, line 1)"),
+    ],
 )
 def test_a_bad_function_is_named(own_module, long_song, name, cause, capsys):
     assert main(["transcribe", str(long_song), "--recognizer", name]) == 1

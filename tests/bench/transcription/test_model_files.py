@@ -1,0 +1,81 @@
+import json
+
+import pytest
+
+from vocalflows_bench.corpora import CorpusSong
+from vocalflows_bench.provenance import HeardSong, Provenance, heard_songs
+from vocalflows_bench.recognizers import load_recognizer
+from vocalflows_bench.training.models import base_folder, write_first_model
+from vocalflows_bench.training.record import read_training
+from vocalflows_bench.training.settings import TrainSettings
+from vocalflows_data.ctc import DEFAULT_CTC_MODEL
+from vocalflows_data.errors import SetupError, VocalFlowsError
+from vocalflows_data.hub import model_config, model_folder
+
+
+def changed(name, folder, changes):
+    """The model with some files rewritten, or with None taken away."""
+    folder.mkdir()
+    for file in model_folder(name).iterdir():
+        if file.name not in changes:
+            (folder / file.name).symlink_to(file.resolve())
+    for file, text in changes.items():
+        if text is not None:
+            (folder / file).write_text(text)
+    return folder
+
+
+@pytest.mark.parametrize(
+    ("files", "config", "cause"),
+    [
+        ({"config.json": "{"}, {}, "damaged config.json"),
+        ({"config.json": "[]"}, {}, "damaged config.json"),
+        ({"vocab.json": "{"}, {}, "cannot be loaded"),
+        ({"model.safetensors": "version https://git-lfs"}, {}, "cannot be loaded"),
+        ({"model.safetensors": None}, {}, "no file named model.safetensors"),
+        ({"model.safetensors.index.json": '{"weight_map": {"a": "a.model"}}'}, {}, "not safetensors"),
+        ({}, {"transformers_weights": "adapter_model.bin"}, "not safetensors"),
+        ({}, {"attn_implementation": "someone/kernel"}, "code of its own"),
+    ],
+)
+def test_a_bad_ctc_model_is_neither_heard_nor_trained(files, config, cause, tmp_path, monkeypatch):
+    stated = json.dumps(model_config(model_folder(DEFAULT_CTC_MODEL)) | config)
+    folder = changed(DEFAULT_CTC_MODEL, tmp_path / "my model", {"config.json": stated} | files)
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_OFFLINE", True)
+    with pytest.raises(SetupError, match=cause):
+        load_recognizer(folder)
+    settings = TrainSettings(base=str(folder))
+    with pytest.raises(SetupError, match=cause):
+        write_first_model(settings, base_folder(settings), tmp_path / "first")
+
+
+@pytest.mark.parametrize(
+    ("lacking", "cause"),
+    [
+        (("tokenizer.json", "tokenizer_config.json", "vocab.json", "merges.txt", "added_tokens.json"), "tok"),
+        (("generation_config.json",), "languages"),
+    ],
+)
+def test_half_a_whisper_is_refused(lacking, cause, tmp_path):
+    with pytest.raises(SetupError, match=f"lacks its {cause}"):
+        load_recognizer(changed("openai/whisper-tiny", tmp_path / "half", dict.fromkeys(lacking)))
+
+
+@pytest.mark.parametrize("text", ['{"epochs": 3}', "[1]", '{"loss": 1}\n{"loss": 0.5}\n'])
+def test_another_trainers_record_says_nothing(text, tmp_path):
+    (tmp_path / "training.json").write_text(text)
+    assert heard_songs(tmp_path) is None and read_training(tmp_path) is None
+
+
+@pytest.mark.parametrize("songs", [None, [{"id": "a"}], [dict.fromkeys(HeardSong.__annotations__, 1)]])
+@pytest.mark.parametrize("read", [heard_songs, read_training])
+def test_a_damaged_record_is_named(read, songs, tmp_path):
+    (tmp_path / "training.json").write_text(json.dumps({"format_version": 1, "songs": songs}))
+    with pytest.raises(VocalFlowsError, match="is damaged"):
+        read(tmp_path)
+
+
+def test_the_untitled_clips_of_a_heard_song_count_as_heard():
+    provenance = Provenance("m", "1", heard=(HeardSong("blue", "Ann", "Blue", "own", "0" * 64),))
+    clips = [CorpusSong(f"{song}-l0", song, "1" * 64, "la", "Ann") for song in ("blue", "red")]
+    assert provenance.heard_among(clips) == ["blue-l0"]
