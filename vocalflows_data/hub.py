@@ -19,21 +19,26 @@ def hub_errors(what: str) -> Iterator[None]:
         raise SetupError(f"{what}: {first_line(error)}") from error
 
 
+def is_hub_id(name: str) -> bool:
+    """Whether it reads as OWNER/NAME."""
+    return bool(re.fullmatch(r"\w[\w.-]*/[\w.-]+", name))
+
+
 def model_folder(name: str, *, code: bool = False) -> Path:
     """A model's files, with its Python only if `code`. The Hub is asked only when the cache lacks them."""
     if Path(name).is_dir():
         if not (Path(name) / "config.json").is_file():
             raise SetupError(f"The folder {name} holds no model: it has no config.json.")
         return Path(name)
+    if not is_hub_id(name):
+        raise SetupError(f"The model {name} is no folder here, and no Hub id of the form OWNER/NAME.")
     from huggingface_hub import snapshot_download
 
     patterns = ["*.json", "*.txt", "model.safetensors", "*.model", "model-*.safetensors", *["*.py"] * code]
     with suppress(OSError, ValueError):
         folder = Path(snapshot_download(name, allow_patterns=patterns, local_files_only=True))
-        if all(
-            any(folder.glob(needed))
-            for needed in ["*.safetensors", "config.json", "vocab.json", *["*.py"] * code]
-        ):
+        needed = ["*.safetensors", "config.json", "vocab.json", *["*.py"] * code]
+        if all(any(folder.glob(pattern)) for pattern in needed):
             return folder
     with hub_errors(f"The model {name} is no folder here, and cannot be downloaded"):
         folder = Path(snapshot_download(name, allow_patterns=patterns))
@@ -47,8 +52,7 @@ def dataset_folder(source: str | Path, patterns: list[str]) -> Path:
     if Path(source).is_dir():
         return Path(source)
     # "data/songs" may be a slip in a path, and a local path is no business of the Hub's.
-    is_hub_id = isinstance(source, str) and re.fullmatch(r"\w[\w.-]*/[\w.-]+", source)
-    if not is_hub_id or Path(source).parent.is_dir():
+    if not isinstance(source, str) or not is_hub_id(source) or Path(source).parent.is_dir():
         raise VocalFlowsError(f"There is no folder {source}.")
     from huggingface_hub import snapshot_download
 

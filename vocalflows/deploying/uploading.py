@@ -1,6 +1,5 @@
 """`deploy`: the app to a Space, or to a folder laid out as one."""
 
-import re
 import shutil
 import tempfile
 from collections.abc import Sequence
@@ -16,7 +15,7 @@ from vocalflows.deploying.program import PACKAGES, write_program
 from vocalflows_data.bank.reading import STARTER
 from vocalflows_data.errors import VocalFlowsError
 from vocalflows_data.files import remove, require_free
-from vocalflows_data.hub import hub_errors
+from vocalflows_data.hub import hub_errors, is_hub_id
 
 HARDWARE = {"zerogpu": SpaceHardware.ZERO_A10G, "cpu": SpaceHardware.CPU_BASIC}
 _OF_A_NEW_SPACE = {".gitattributes", "README.md"}
@@ -98,7 +97,7 @@ def deploy(
         raise VocalFlowsError("Give either a repo id or --to-dir.")
     if hardware not in HARDWARE:
         raise VocalFlowsError(f"There is no hardware {hardware!r}: choose from {', '.join(HARDWARE)}.")
-    if answers is not None and not re.fullmatch(r"\w[\w.-]*/[\w.-]+", answers):
+    if answers is not None and not is_hub_id(answers):
         raise VocalFlowsError(f"--answers takes a Hub dataset as OWNER/NAME, not {answers!r}.")
     if to_dir is not None:
         if answers:

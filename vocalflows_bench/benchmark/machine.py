@@ -1,6 +1,5 @@
 """The hardware that a speed was measured on."""
 
-import os
 import platform
 import re
 from pathlib import Path
@@ -17,11 +16,6 @@ def _cpu_name() -> str:
     return found[1] if found else platform.processor() or platform.machine()
 
 
-def _threads() -> int:
-    limit = re.match(r"[1-9]\d*", os.environ.get("OMP_NUM_THREADS", "").strip())
-    return min(usable_cores(), int(limit[0])) if limit else usable_cores()
-
-
 def _gpu_name(device: str) -> str | None:
     if not device.startswith("cuda"):
         return None if device == "cpu" else device
@@ -31,4 +25,4 @@ def _gpu_name(device: str) -> str | None:
 
 
 def this_machine(device: str | None) -> Hardware:
-    return Hardware(_cpu_name(), _threads(), _gpu_name(choose_device(device)))
+    return Hardware(_cpu_name(), usable_cores(), _gpu_name(choose_device(device)))

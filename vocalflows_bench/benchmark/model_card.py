@@ -10,7 +10,7 @@ from vocalflows_bench.benchmark.records import Result
 from vocalflows_bench.benchmark.summary import set_title
 from vocalflows_data.errors import VocalFlowsError
 from vocalflows_data.files import write_bytes
-from vocalflows_data.hub import first_line, hub_errors
+from vocalflows_data.hub import first_line, hub_errors, is_hub_id
 
 CARD, METADATA = "README.md", "model-index.yaml"
 _KEY = "model-index"
@@ -106,7 +106,7 @@ def add_to_model_card(result: Result, model: str | Path) -> str:
     """Edit a folder's card or a card's file, or open a pull request on a Hub model. Returns the place."""
     path = Path(model)
     if not path.exists():
-        if not re.fullmatch(r"\w[\w.-]*/[\w.-]+", str(model)) or path.parent.is_dir():
+        if not is_hub_id(str(model)) or path.parent.is_dir():
             raise VocalFlowsError(f"There is no model folder or card {model}.")
         return _propose(str(model), result)
     card = path / CARD if path.is_dir() else path

@@ -12,11 +12,11 @@ from vocalflows_bench.recognizers.ctc import CtcRecognizer
 from vocalflows_bench.recognizers.own import load_function, names_function
 from vocalflows_bench.recognizers.protocol import Recognizer
 from vocalflows_bench.recognizers.seq2seq import Seq2SeqRecognizer
-from vocalflows_bench.recognizers.vetting import names_kernel, vetted_config
 from vocalflows_data.ctc import is_ctc, load_ctc_model
 from vocalflows_data.errors import SetupError
 from vocalflows_data.hardware import choose_device
 from vocalflows_data.hub import hub_errors, model_folder
+from vocalflows_data.vetting import names_kernel, vetted_config
 
 
 def _spells_from_samples(folder: Path, config: dict[str, Any]) -> bool:
@@ -32,8 +32,8 @@ def _spells_from_samples(folder: Path, config: dict[str, Any]) -> bool:
 def _load_model(name: str, device: str | None, trust_remote_code: bool, _saved: object) -> Recognizer:
     folder = model_folder(name)
     config = vetted_config(name, folder)
-    has_code = "auto_map" in config
-    if (has_code or names_kernel(config)) and not trust_remote_code:
+    has_code = "auto_map" in config or names_kernel(config)
+    if has_code and not trust_remote_code:
         raise SetupError(f"{name} comes with Python code of its own. Read it, then pass --trust-remote-code.")
     if is_ctc(config) or "AutoModelForCTC" in config.get("auto_map", ()):
         device = choose_device(device)

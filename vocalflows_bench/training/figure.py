@@ -1,11 +1,11 @@
 """The thesis's Figure 6: loss, learning rate, CER and WER against the steps."""
 
-import io
 from collections.abc import Sequence
 
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
+from vocalflows_bench.figures import png_bytes
 from vocalflows_bench.training.record import StageRecord
 
 _PANELS = {
@@ -35,6 +35,4 @@ def training_figure(title: str, stages: Sequence[StageRecord]) -> bytes:
     keys = [Line2D([], [], color=f"C{number}", label=stage.name) for number, stage in enumerate(stages)]
     keys.append(Line2D([], [], color="grey", marker="o", linestyle="--", markersize=4, label="validation"))
     figure.legend(handles=keys, loc="outside lower center", ncols=len(keys), frameon=False)
-    file = io.BytesIO()
-    figure.savefig(file, format="png", dpi=110)
-    return file.getvalue()
+    return png_bytes(figure, dpi=110)

@@ -10,7 +10,6 @@ from typing import Any
 import torch
 from transformers import Wav2Vec2FeatureExtractor
 
-from vocalflows_bench.recognizers.vetting import names_kernel, vetted_config
 from vocalflows_bench.training.augmentation import Augmentation, masked
 from vocalflows_bench.training.folder import PREPROCESSOR
 from vocalflows_bench.training.settings import PRETRAINED, TrainSettings
@@ -21,6 +20,7 @@ from vocalflows_data.ctc.runtimes import load_torch_model
 from vocalflows_data.errors import SetupError, VocalFlowsError
 from vocalflows_data.files import write_json
 from vocalflows_data.hub import hub_errors, model_config, model_folder, quiet_transformers
+from vocalflows_data.vetting import names_kernel, vetted_config
 
 # The thesis's comma and full stop are not sung. Their places go to CTC's blank and the space.
 VOCABULARY = {symbol: index for index, symbol in enumerate(["<pad>", "|", "'", *ascii_lowercase])}

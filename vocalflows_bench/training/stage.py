@@ -1,5 +1,6 @@
 """One stage of training, on the `transformers` Trainer."""
 
+import os
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -13,7 +14,6 @@ from vocalflows_bench.training.batches import Batch, Batches
 from vocalflows_bench.training.pacing import Budget, Pace, Progress
 from vocalflows_bench.training.scoring import heard, summed_loss
 from vocalflows_data.ctc.architectures.tdnn import SemiOrthogonal
-from vocalflows_data.hardware import usable_cores
 
 _CONSTRAIN_EVERY = 4  # steps, as in Kaldi
 _MOST_LOADERS = 4
@@ -49,7 +49,7 @@ class _CtcTrainer(Trainer):
 
     def get_train_dataloader(self) -> DataLoader:
         # On a CPU the cores are the model's. The loader has its own generator, to leave dropout's alone.
-        workers = 0 if self.args.use_cpu else min(_MOST_LOADERS, usable_cores() - 1)
+        workers = 0 if self.args.use_cpu else min(_MOST_LOADERS, (os.cpu_count() or 1) - 1)
         return DataLoader(
             self.train_dataset, collate_fn=_only, num_workers=workers, generator=torch.Generator()
         )

@@ -14,7 +14,8 @@ from numpy.typing import NDArray
 from vocalflows_data.audio import SPEECH_RATE, Samples, Seconds
 from vocalflows_data.errors import SetupError
 from vocalflows_data.hardware import choose_device
-from vocalflows_data.hub import model_config, model_folder
+from vocalflows_data.hub import model_folder
+from vocalflows_data.vetting import names_kernel, vetted_config
 
 DEFAULT_CTC_MODEL = "facebook/wav2vec2-base-960h"
 LogProbs = NDArray[np.float32]  # (frames, symbols)
@@ -73,7 +74,9 @@ def load_ctc_model(
     from vocalflows_data.ctc import runtimes
 
     folder = model_folder(name)
-    config = model_config(folder)
+    config = vetted_config(name, folder)
+    if names_kernel(config):
+        raise SetupError(f"{name} takes its attention from code on the Hub, which is not run here.")
     if not is_ctc(config) or "conv_stride" not in config or not (folder / "vocab.json").is_file():
         raise SetupError(f"{name} is not a CTC model over characters, such as {DEFAULT_CTC_MODEL}.")
     vocabulary = json.loads((folder / "vocab.json").read_bytes())
