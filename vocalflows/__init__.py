@@ -42,7 +42,7 @@ if TYPE_CHECKING:
     from vocalflows_ga.suggesting import suggest
     from vocalflows_ga.takes import Suggestion, Take
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = [
     "AppSettings",
     "BuildSettings",

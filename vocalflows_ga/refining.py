@@ -147,8 +147,8 @@ def refine(
         favourites = list(zip(*(_genomes(record["takes"][n - 1], lines, palette) for n in like), strict=True))
         arrangement = record["arrangement"] and Arrangement.from_record(record["arrangement"])
         # Takes may come from a stranger, whose file must not choose what is imported.
-        if not recognizer and names_function(recognizer := earlier["recognizer"]):
-            recognizer = DEFAULT_CTC_MODEL
+        recorded: str = earlier["recognizer"]
+        recognizer = recognizer or (DEFAULT_CTC_MODEL if names_function(recorded) else recorded)
     except (AttributeError, KeyError, TypeError, ValueError) as error:
         raise VocalFlowsError(f"{Path(folder) / RECORD} is damaged ({error!r}).") from error
     kept, seed = kept_words(lines, [keep] if isinstance(keep, str | int) else keep), choose_seed(seed)

@@ -180,6 +180,9 @@ def test_refine_names_what_is_wrong(saved, data, tmp_path):
             refine(saved, **arguments)
     with pytest.raises(VocalFlowsError, match=r"holds no takes\.json"):
         refine(tmp_path, 1)
+    (tmp_path / "takes.json").write_text('{"format_version": 1, "takes": [{"audio": "take-01.wav"}]}')
+    with pytest.raises(VocalFlowsError, match="no segments to breed"):
+        refine(tmp_path, 1)
 
 
 def test_off_the_cpu_a_generation_has_one_length_and_so_one_batch(ctc_model):

@@ -60,7 +60,7 @@ def sung_pieces(
         is_audible = levels > frame_levels(audio, hop) - settings.below_mix_db
         sung = _sung_frames(np.where(is_audible, levels, -100), settings.below_singing_db, settings)
     # A breath's length finds the gap, and a wider view prefers the end of a line to a stop inside a word.
-    loudness = sum(uniform_filter1d(levels, _frames(k * settings.breath)) for k in (1, 3))
+    loudness = np.add(*(uniform_filter1d(levels, _frames(k * settings.breath)) for k in (1, 3)))
     margin, limit = _frames(settings.margin), int(longest / _FRAME_SECONDS)
     pieces, end = [], 0
     for passage in np.split(sung, np.flatnonzero(np.diff(sung) > _frames(settings.long_rest)) + 1):
