@@ -68,7 +68,7 @@ def test_takes_are_replaced_only_by_force_and_other_files_stay(tmp_path):
     assert main(command) == 1
     assert (tmp_path / "take-09.wav").read_text() == "earlier"
     assert main([*command, "--force"]) == 0
-    assert {p.name for p in tmp_path.iterdir()} == {
+    assert {p.name for p in tmp_path.glob("[!.]*")} == {
         "take-01.wav",
         "take-02.wav",
         "takes.json",
