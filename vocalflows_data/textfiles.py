@@ -1,5 +1,6 @@
 """Reads the text files that people bring, however their editor saved them."""
 
+import math
 import re
 from pathlib import Path
 
@@ -27,8 +28,8 @@ def read_text(path: Path, *, max_bytes: int = MAX_TEXT_BYTES) -> str:
         raise VocalFlowsError(f"Cannot read {path}: {error.strerror}.") from error
     if len(data) > max_bytes:
         raise VocalFlowsError(f"{path.name} is larger than the limit of {max_bytes / 1e6:g} MB.")
-    sample = data.replace(b"\x1b", b" ")  # the detector takes a text full of colour codes for noise
-    match = from_bytes(sample, cp_isolation=_ENCODINGS, threshold=1.0, preemptive_behaviour=False).best()
-    if match is None or "\0" in (text := data.decode(match.encoding)):
+    # With any threshold, the detector takes a text full of colour codes for noise.
+    match = from_bytes(data, cp_isolation=_ENCODINGS, threshold=math.inf, preemptive_behaviour=False).best()
+    if match is None or "\0" in (text := str(match)):
         raise VocalFlowsError(f"{path.name} is not text in UTF-8, UTF-16 or Windows-1252: save it as UTF-8.")
     return text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")

@@ -20,7 +20,8 @@ class Genius:
             import lyricsgenius
         except ImportError as error:
             raise SetupError(
-                f'Genius needs an extra: run pip install "vocalflows[genius]", or unset {TOKEN_VARIABLE}.'
+                'Genius needs an extra: run `pip install ".[genius]"` in the VocalFlows folder, '
+                f"or unset {TOKEN_VARIABLE}."
             ) from error
         if not re.fullmatch("[!-~]+", settings.genius_token):
             raise SetupError(f"{TOKEN_VARIABLE} holds a space or another character that no token has.")
