@@ -2,12 +2,14 @@ import shutil
 
 import datasets
 import numpy as np
+import pyarrow as pa
 import pytest
 
 import vocalflows
 from tests.dummies import LINES, lyrics_of, write_song
 from vocalflows_data.audio import VOICE_RATE
 from vocalflows_data.bank.reading import STARTER_FOLDER
+from vocalflows_data.dataset.schema import arrow_file, table_rows
 from vocalflows_data.pronunciation import PHONEMES
 
 
@@ -74,3 +76,12 @@ def test_the_starter_dataset_has_every_phoneme_and_is_small():
     assert set(rows["phoneme"]) == set(PHONEMES)
     assert len(rows[0]["audio"]["array"]) == round((rows[0]["end"] - rows[0]["start"]) * VOICE_RATE)
     assert sum(path.stat().st_size for path in STARTER_FOLDER.iterdir()) <= 10_000_000
+
+
+def test_tables_are_read_without_a_python_file_whatever_their_path(data, tmp_path):
+    odd = tmp_path / "s3: [caf\udce9] é" / "songs.parquet"
+    odd.parent.mkdir()
+    odd.write_bytes(next(data.glob("songs/songs/morning-*.parquet")).read_bytes())
+    with arrow_file(odd) as file:
+        assert not isinstance(file, pa.PythonFile)
+    assert table_rows(odd, ["id"]) == [{"id": "morning"}]

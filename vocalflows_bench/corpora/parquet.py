@@ -10,7 +10,7 @@ from pathlib import Path
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from vocalflows_data.dataset.schema import DATASET_VERSION, Row
+from vocalflows_data.dataset.schema import DATASET_VERSION, Row, arrow_file
 from vocalflows_data.errors import VocalFlowsError
 from vocalflows_data.hub import first_line
 
@@ -25,7 +25,7 @@ class Table:
     @contextmanager
     def _opened(self) -> Iterator[pq.ParquetFile]:
         try:
-            with self.path.open("rb") as file:
+            with arrow_file(self.path) as file:
                 yield pq.ParquetFile(file)
         except (pa.ArrowException, OSError) as error:
             raise VocalFlowsError(f"Cannot read {self.path.name} as Parquet: {first_line(error)}") from error

@@ -1,8 +1,10 @@
 """The one dataset schema. Times are seconds from the song's start."""
 
 import io
+import os
 from collections.abc import Mapping, Sequence
 from functools import cache
+from pathlib import Path
 from typing import Any, BinaryIO
 
 import pyarrow as pa
@@ -109,3 +111,13 @@ def write_parquet(table: pa.Table, file: BinaryIO) -> None:
 def parquet_bytes(table: pa.Table) -> bytes:
     write_parquet(table, file := io.BytesIO())
     return file.getvalue()
+
+
+def arrow_file(path: Path) -> pa.NativeFile:
+    """Arrow's threads may let go of a Python file only while the interpreter exits, which aborts it."""
+    return pa.OSFile(os.fsencode(path))
+
+
+def table_rows(path: Path, columns: list[str] | None = None) -> list[Row]:
+    with arrow_file(path) as file:
+        return list(pq.read_table(file, columns=columns).to_pylist())

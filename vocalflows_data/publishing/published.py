@@ -8,12 +8,11 @@ from pathlib import Path
 from statistics import fmean
 
 import pyarrow as pa
-import pyarrow.parquet as pq
 
 from vocalflows_data.alignment import Alignment, SungLine, SungPhoneme, SungWord
 from vocalflows_data.alignment.records import FOREIGN, UNSUNG, UNSURE
 from vocalflows_data.dataset.rows import lyrics_hash
-from vocalflows_data.dataset.schema import SPLITS, Row
+from vocalflows_data.dataset.schema import SPLITS, Row, table_rows
 from vocalflows_data.errors import VocalFlowsError
 from vocalflows_data.lyrics import Lyrics, spoken_words
 from vocalflows_data.pronunciation import pronounce
@@ -44,8 +43,7 @@ class PublishedSong:
         """From its file in the `songs` config. Its other files have the same name."""
 
         def table(config: str, columns: list[str] | None = None) -> list[Row]:
-            with (path.parents[1] / config / path.name).open("rb") as file:
-                return list(pq.read_table(file, columns=columns).to_pylist())
+            return table_rows(path.parents[1] / config / path.name, columns)
 
         try:
             (row,), split = table("songs"), path.name.partition("-")[0]

@@ -6,7 +6,6 @@ from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
-import pyarrow.parquet as pq
 from tqdm import tqdm
 
 from vocalflows_data.audio import VOICE_RATE, Seconds, clean_flac, read_audio, shifted
@@ -23,7 +22,7 @@ from vocalflows_data.building.outputs import Outline, outline_of, write_tables
 from vocalflows_data.building.pipeline import BuildResult, Tally, built_with, content_key
 from vocalflows_data.building.store import Build, BuiltSong
 from vocalflows_data.dataset.rows import lyrics_hash
-from vocalflows_data.dataset.schema import Row
+from vocalflows_data.dataset.schema import Row, table_rows
 from vocalflows_data.errors import VocalFlowsError
 from vocalflows_data.files import file_digest, text_digest
 from vocalflows_data.fingerprint import FINGERPRINT_RATE, compare
@@ -87,15 +86,8 @@ class _Shelf:
 def _collect(files: Sequence[Path], folder: Path, *, progress: bool) -> _Shelf:
     from vocalflows_data.collecting import Track, collect_tracks
 
-    tracks = []
-    for path in files:
-        with path.open("rb") as file:
-            tracks += [
-                Track(**row)
-                for row in pq.read_table(
-                    file, columns=["artist", "title", "isrc", "duration", "id"]
-                ).to_pylist()
-            ]
+    columns = ["artist", "title", "isrc", "duration", "id"]
+    tracks = [Track(**row) for path in files for row in table_rows(path, columns)]
     result = collect_tracks(tracks, folder, progress=progress)
     return _Shelf.of(
         folder, {left.track.id: f"It could not be collected. {left.cause}" for left in result.left_out}

@@ -8,7 +8,6 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-import pyarrow.parquet as pq
 from tqdm import tqdm
 
 from vocalflows_data.bank import write_bank
@@ -16,7 +15,7 @@ from vocalflows_data.bank.writing import DATA_FILE
 from vocalflows_data.building.outputs import outline_of, table_path
 from vocalflows_data.building.store import Build, BuiltSong
 from vocalflows_data.dataset.cards import dataset_card
-from vocalflows_data.dataset.schema import CONFIGS, parquet_bytes, to_table
+from vocalflows_data.dataset.schema import CONFIGS, parquet_bytes, table_rows, to_table
 from vocalflows_data.errors import VocalFlowsError
 from vocalflows_data.files import file_digest, read_versioned, text_digest, write_bytes, write_json
 from vocalflows_data.licenses import terms_of
@@ -48,15 +47,13 @@ def is_ours(name: str) -> bool:
 
 def identities(build: Build, song: BuiltSong) -> set[str]:
     """What tells a song again: its id, and its recording, should the file be renamed."""
-    with table_path(build, song, "songs").open("rb") as file:
-        (fingerprint,) = pq.read_table(file, columns=["fingerprint"])["fingerprint"].to_pylist()
-    return {song.id, text_digest(fingerprint)[:24]}
+    (row,) = table_rows(table_path(build, song, "songs"), ["fingerprint"])
+    return {song.id, text_digest(row["fingerprint"])[:24]}
 
 
 def _mix_digest(build: Build, song: BuiltSong) -> str:
-    with table_path(build, song, "songs").open("rb") as file:
-        (mix,) = pq.read_table(file, columns=["mix"])["mix"].to_pylist()
-    return hashlib.sha256(mix["bytes"]).hexdigest()
+    (row,) = table_rows(table_path(build, song, "songs"), ["mix"])
+    return hashlib.sha256(row["mix"]["bytes"]).hexdigest()
 
 
 def published_recordings(marker: Path) -> dict[str, str]:
@@ -73,10 +70,7 @@ def published_recordings(marker: Path) -> dict[str, str]:
 def _table_bytes(source: Path, config: str, song: BuiltSong) -> bytes:
     if is_open(song) and config != "songs":
         return source.read_bytes()
-    with source.open("rb") as file:
-        rows = pq.read_table(
-            file, columns=None if is_open(song) else list(RESTRICTED_COLUMNS[config])
-        ).to_pylist()
+    rows = table_rows(source, None if is_open(song) else list(RESTRICTED_COLUMNS[config]))
     public = [open_song_row(row) if is_open(song) else restricted_row(config, row) for row in rows]
     return parquet_bytes(to_table(config, public))
 
