@@ -24,6 +24,11 @@ def is_hub_id(name: str) -> bool:
     return bool(re.fullmatch(r"\w[\w.-]*/[\w.-]+", name))
 
 
+def require_one_destination(repo_id: str | None, to_dir: str | Path | None) -> None:
+    if (repo_id is None) == (to_dir is None):
+        raise VocalFlowsError("Give either a repo id or --to-dir.")
+
+
 def model_folder(name: str, *, code: bool = False) -> Path:
     """A model's files, with its Python only if `code`. The Hub is asked only when the cache lacks them."""
     if Path(name).is_dir():

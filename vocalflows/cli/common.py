@@ -16,6 +16,12 @@ def add_command(
     return parser
 
 
+def add_actions(commands: Commands, name: str, summary: str) -> Commands:
+    """A command that only holds others."""
+    parser = commands.add_parser(name, help=summary, description=summary)
+    return parser.add_subparsers(metavar="ACTION", required=True)
+
+
 def add_device(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--device", help="cpu, cuda, cuda:1 ... (default: a GPU where there is one)")
 

@@ -3,16 +3,14 @@
 import argparse
 from pathlib import Path
 
-from vocalflows.cli.common import Commands, add_command, add_force, given, notify
+from vocalflows.cli.common import Commands, add_actions, add_command, add_force, given, notify
 
 _MAX_FILE_BYTES = 100_000
 
 
 def register(commands: Commands) -> None:
     summary = "The statistical lyrics-to-music generator, a research baseline."
-    actions = commands.add_parser("statistical", help=summary, description=summary).add_subparsers(
-        metavar="ACTION", required=True
-    )
+    actions = add_actions(commands, "statistical", summary)
     train = add_command(actions, "train", "Learn to predict a song's amplitudes from its lyrics.", _train)
     train.add_argument("data", type=Path, metavar="DATA", help="a build's folder")
     train.add_argument("--out", type=Path, required=True, metavar="MODEL", help="the model's folder")

@@ -3,16 +3,14 @@
 import argparse
 from pathlib import Path
 
-from vocalflows.cli.common import Commands, add_command, add_device, add_force, given, notify
+from vocalflows.cli.common import Commands, add_actions, add_command, add_device, add_force, given, notify
 
 _MAX_FILE_BYTES = 100_000
 
 
 def register(commands: Commands) -> None:
     summary = "Make a listening survey, and report its answers."
-    actions = commands.add_parser("survey", help=summary, description=summary).add_subparsers(
-        metavar="ACTION", required=True
-    )
+    actions = add_actions(commands, "survey", summary)
     make = add_command(actions, "make", "Freeze a study: three takes and a baseline clip a lyric.", _make)
     make.add_argument("--out", type=Path, required=True, metavar="DIR")
     make.add_argument("--bank", help="a build's folder or a Hub id (default: the synthetic starter bank)")

@@ -15,7 +15,7 @@ from vocalflows.deploying.program import PACKAGES, write_program
 from vocalflows_data.bank.reading import STARTER
 from vocalflows_data.errors import VocalFlowsError
 from vocalflows_data.files import remove, require_free
-from vocalflows_data.hub import hub_errors, is_hub_id
+from vocalflows_data.hub import hub_errors, is_hub_id, require_one_destination
 
 HARDWARE = {"zerogpu": SpaceHardware.ZERO_A10G, "cpu": SpaceHardware.CPU_BASIC}
 _OF_A_NEW_SPACE = {".gitattributes", "README.md"}
@@ -93,8 +93,7 @@ def deploy(
 
     `answers` is the private Hub dataset that is to keep the survey's answers. No token is ever uploaded.
     """
-    if (repo_id is None) == (to_dir is None):
-        raise VocalFlowsError("Give either a repo id or --to-dir.")
+    require_one_destination(repo_id, to_dir)
     if hardware not in HARDWARE:
         raise VocalFlowsError(f"There is no hardware {hardware!r}: choose from {', '.join(HARDWARE)}.")
     if answers is not None and not is_hub_id(answers):

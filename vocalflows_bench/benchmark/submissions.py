@@ -11,7 +11,7 @@ from vocalflows_bench.benchmark.scoring import scored
 from vocalflows_bench.benchmark.storing import FORMAT_VERSION, PREDICTIONS, RESULT, read_record, read_result
 from vocalflows_data.errors import VocalFlowsError
 from vocalflows_data.files import text_digest, write_bytes
-from vocalflows_data.hub import hub_errors, is_hub_id
+from vocalflows_data.hub import hub_errors, is_hub_id, require_one_destination
 from vocalflows_data.licenses import terms_of
 from vocalflows_data.textfiles import MAX_TEXT_BYTES
 
@@ -119,8 +119,7 @@ def _pull_request(repo_id: str, name: str, content: bytes, title: str) -> str:
 
 def submit(run: str | Path, repo_id: str | None = None, *, to_dir: str | Path | None = None) -> Submitted:
     """Check a run, and add it to a results folder or propose it to a results dataset on the Hub."""
-    if (repo_id is None) == (to_dir is None):
-        raise VocalFlowsError("Give either a repo id or --to-dir.")
+    require_one_destination(repo_id, to_dir)
     if repo_id and (Path(repo_id).exists() or not is_hub_id(repo_id)):
         raise VocalFlowsError(f"{repo_id} is a local path, or no OWNER/NAME: for a folder, use --to-dir.")
     submission = checked(run)

@@ -8,6 +8,7 @@ from tqdm import tqdm
 from vocalflows_bench.flows.folders import SavedSuggestion
 from vocalflows_bench.recognizers import Recognizer, load_recognizer, provenance_of
 from vocalflows_bench.recognizers.own import names_function
+from vocalflows_bench.recognizers.protocol import longest_of
 from vocalflows_bench.recognizers.seq2seq import Seq2SeqRecognizer
 from vocalflows_bench.transcription.pieces import sung_pieces
 from vocalflows_data.audio import SPEECH_RATE, Samples, Seconds, cut, read_audio
@@ -19,7 +20,6 @@ from vocalflows_data.hub import model_config, model_folder
 JUDGE = "openai/whisper-small"
 _CACHE_VERSION = 1
 _FILES_AT_ONCE = 16
-_USUAL_LONGEST: Seconds = 30.0
 
 
 def load_judge(name: str = JUDGE, device: str | None = None) -> Recognizer:
@@ -50,7 +50,7 @@ def _pieces(samples: Samples, longest: Seconds) -> list[Samples]:
 
 
 def _hear(judge: Recognizer, files: Sequence[Path]) -> list[str]:
-    longest = getattr(judge, "longest", _USUAL_LONGEST)
+    longest = longest_of(judge)
     pieces = [_pieces(read_audio(path, SPEECH_RATE), longest) for path in files]
     heard = iter(judge.transcribe([piece for own in pieces for piece in own]))
     return [" ".join([next(heard) for _ in own]) for own in pieces]

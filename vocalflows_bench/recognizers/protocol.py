@@ -37,6 +37,10 @@ class LineRecognizer(Protocol):
     def lines(self, pieces: Sequence[Samples]) -> list[list[HeardLine]]: ...
 
 
+def longest_of(recognizer: Recognizer) -> Seconds:
+    return getattr(recognizer, "longest", USUAL_WINDOW)
+
+
 def require_short(name: str, clips: Sequence[Samples], longest: Seconds) -> None:
     if (seconds := max(map(len, clips), default=0) / SPEECH_RATE) > longest:
         raise VocalFlowsError(f"{name} hears {longest:g} s at most, not {seconds:.1f} s.")

@@ -7,7 +7,7 @@ from vocalflows_bench.training.folder import CONFIG, MODEL_FILES, UNFINISHED, co
 from vocalflows_bench.training.record import read_training
 from vocalflows_data.errors import VocalFlowsError
 from vocalflows_data.files import locked, require_free
-from vocalflows_data.hub import hub_errors
+from vocalflows_data.hub import hub_errors, require_one_destination
 from vocalflows_data.licenses import terms_of
 
 _NAMES_SHOWN = 3
@@ -66,8 +66,7 @@ def publish_model(
     force: bool = False,
 ) -> str:
     """Share the weights, card and record, and say where they went. A new repo is private unless `public`."""
-    if (repo_id is None) == (to_dir is None):
-        raise VocalFlowsError("Give either a repo id or --to-dir.")
+    require_one_destination(repo_id, to_dir)
     model = Path(model)
     _require_shareable(model, allow_restricted=allow_restricted)
     if to_dir is None:

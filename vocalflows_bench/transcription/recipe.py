@@ -6,21 +6,17 @@ from collections.abc import Sequence
 import numpy as np
 
 from vocalflows_bench.recognizers import HeardLine, Recognizer
-from vocalflows_bench.recognizers.protocol import USUAL_WINDOW, LineRecognizer
+from vocalflows_bench.recognizers.protocol import LineRecognizer, longest_of
 from vocalflows_bench.transcription.pieces import sung_pieces
 from vocalflows_bench.transcription.transcript import Transcript
 from vocalflows_data.activity import SILENT_DB
-from vocalflows_data.audio import SPEECH_RATE, Samples, Seconds, cut, decibels
+from vocalflows_data.audio import SPEECH_RATE, Samples, cut, decibels
 from vocalflows_data.errors import SetupError
 
 # Recorded with each result. Raise it with any change to the cuts or the decoding.
 RECIPE_VERSION = 1
 _SHORTEST_CLIP = SPEECH_RATE // 10
 _PIECES_AT_ONCE = 64
-
-
-def _longest(recognizer: Recognizer) -> Seconds:
-    return getattr(recognizer, "longest", USUAL_WINDOW)
 
 
 def _texts(clips: Sequence[Samples], recognizer: Recognizer) -> list[str]:
@@ -42,7 +38,7 @@ def _lines(pieces: Sequence[Samples], recognizer: Recognizer) -> list[list[Heard
 
 def transcribe_song(audio: Samples, recognizer: Recognizer, *, vocals: Samples | None = None) -> Transcript:
     """The lyrics of `audio`, at 16 kHz. The stem `vocals` only says where to cut; it is not transcribed."""
-    if (longest := _longest(recognizer)) == math.inf:  # it has a recipe of its own
+    if (longest := longest_of(recognizer)) == math.inf:  # it has a recipe of its own
         spans = [(0.0, len(audio) / SPEECH_RATE)]
     else:
         spans = sung_pieces(audio, vocals, longest)
@@ -62,7 +58,7 @@ def transcribe_clips(clips: Sequence[Samples], recognizer: Recognizer) -> list[s
     heard = [""] * len(clips)
     short = []
     for index, clip in enumerate(clips):
-        if len(clip) > _longest(recognizer) * SPEECH_RATE:
+        if len(clip) > longest_of(recognizer) * SPEECH_RATE:
             heard[index] = transcribe_song(clip, recognizer).text
         elif len(clip) and decibels(clip) > SILENT_DB:
             short.append(index)

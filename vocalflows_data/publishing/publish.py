@@ -8,7 +8,7 @@ from pathlib import Path
 from vocalflows_data.building.store import Build, BuiltSong
 from vocalflows_data.errors import VocalFlowsError
 from vocalflows_data.files import draft_folder, locked, read_versioned, uninterrupted
-from vocalflows_data.hub import hub_errors
+from vocalflows_data.hub import hub_errors, require_one_destination
 from vocalflows_data.publishing.staging import MARKER, PUBLISHED_VERSION, identities, is_open, is_ours, stage
 from vocalflows_data.songs.finding import BUILD_MANIFEST
 
@@ -117,8 +117,7 @@ def publish(
     progress: bool = False,
 ) -> PublishResult:
     """Of a restricted song only identifiers and timings are shared. A new repo is private unless `public`."""
-    if (repo_id is None) == (to_dir is None):
-        raise VocalFlowsError("Give either a repo id or --to-dir.")
+    require_one_destination(repo_id, to_dir)
     build = Build(Path(data))
     songs = build.manifest().songs
     if not songs:
