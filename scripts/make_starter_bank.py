@@ -13,7 +13,6 @@ from scripts.synthetic_singer import SyntheticSinger
 from vocalflows_data.audio import VOICE_RATE, encode_audio
 from vocalflows_data.bank.reading import STARTER_FOLDER
 from vocalflows_data.building import BuildSettings, build
-from vocalflows_data.files import staged
 from vocalflows_data.pronunciation import pronounce_line
 
 _STANZAS_A_SONG = 3
@@ -42,8 +41,8 @@ def main() -> None:
         result = build(songs, data, BuildSettings(separator="none"), progress=True)
         if result.failed or result.skipped or result.missing_phonemes:
             raise SystemExit(f"The starter bank is not whole: {result}")
-        with staged(STARTER_FOLDER) as draft:
-            shutil.copytree(Path(data) / "bank", draft)
+        shutil.rmtree(STARTER_FOLDER)
+        shutil.copytree(Path(data) / "bank", STARTER_FOLDER)
     size = sum(path.stat().st_size for path in STARTER_FOLDER.iterdir())
     print(f"{result.segments:,} segments, {size / 1e6:.1f} MB")
 

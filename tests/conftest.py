@@ -1,14 +1,24 @@
 import os
 import shutil
 import threading
+from functools import partial
 from pathlib import Path
 
 import pytest
+from huggingface_hub import HfApi
 
 from tests.dummies import write_song
-from tests.hub_stand_in import Hub
+from tests.hub_stand_in import TOKEN, Hub
 from vocalflows_data.building import build
 from vocalflows_data.ctc import load_ctc_model
+
+
+@pytest.fixture(scope="session", autouse=True)
+def state_home(tmp_path_factory):
+    """Where the places of local banks and models are noted."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("XDG_STATE_HOME", str(tmp_path_factory.mktemp("state")))
+        yield
 
 
 @pytest.fixture(scope="session")
@@ -64,3 +74,11 @@ def hub():
         threading.Thread(target=server.serve_forever, daemon=True).start()
         yield server
         server.shutdown()
+
+
+@pytest.fixture
+def own_hub(hub, monkeypatch):
+    """The stand-in, as this very process's Hub."""
+    monkeypatch.setattr("huggingface_hub.HfApi", partial(HfApi, endpoint=hub.address, token=TOKEN))
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_DISABLE_XET", True)
+    return hub

@@ -58,8 +58,12 @@ def write_song(folder, name, numbers, *, stem=True):
 
 
 def files_of(folder):
-    """Every visible file's content, by its path inside the folder."""
-    paths = (path for path in folder.rglob("*") if path.is_file() and path.name != ".lock")
+    """Every file's content, by its path inside the folder, less the lock and the record of what is ours."""
+    paths = (
+        path
+        for path in folder.rglob("*")
+        if path.is_file() and ".vocalflows" not in path.relative_to(folder).parts
+    )
     return {path.relative_to(folder).as_posix(): path.read_bytes() for path in paths}
 
 

@@ -14,12 +14,16 @@ TOKEN = "hf_standin"
 
 @dataclass
 class Repo:
-    """`created` is the request that made it. A pull request is the files as they would be once merged."""
+    """`created` is the request that made it. A pull request is the files as they would be once merged.
+
+    `history` has the files after each commit.
+    """
 
     private: bool
     files: dict = field(default_factory=lambda: {".gitattributes": b""})
     created: dict = field(default_factory=dict)
     pull_requests: list = field(default_factory=list)
+    history: list = field(default_factory=list)
     secrets: dict = field(default_factory=dict)
     variables: dict = field(default_factory=dict)
 
@@ -34,7 +38,7 @@ class Repo:
             "type": "file",
             "path": path,
             "size": len(self.files[path]),
-            "oid": hashlib.sha1(self.files[path]).hexdigest(),
+            "oid": hashlib.sha1(b"blob %d\0%b" % (len(self.files[path]), self.files[path])).hexdigest(),
         }
 
     def paths(self):
@@ -114,6 +118,7 @@ class _Handler(BaseHTTPRequestHandler):
                 files[change["value"]["path"]] = base64.b64decode(change["value"]["content"])
             elif change["key"] == "deletedFile":
                 del files[change["value"]["path"]]
+        repo.history.append(dict(repo.files))
         answer = {"commitUrl": f"{url}/commit/{repo.sha}", "commitOid": repo.sha}
         if as_pull_request:
             repo.pull_requests.append(files)

@@ -4,15 +4,13 @@ import errno
 import hashlib
 import io
 import json
-import re
 import shutil
 import signal
 import threading
 import uuid
-from collections.abc import Container, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
 import numpy as np
@@ -20,7 +18,9 @@ from numpy.typing import NDArray
 
 from vocalflows_data.errors import VocalFlowsError
 
-_DRAFT = ".draft-"
+# Inside an output folder: its lock, its drafts, and the record of which files are ours.
+STATE = ".vocalflows"
+_DRAFTS = f"{STATE}/drafts"
 _NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 
@@ -37,31 +37,17 @@ def _blaming(target: Path) -> Iterator[None]:
 
 @contextmanager
 def staged(target: Path) -> Iterator[Path]:
-    """A temporary path beside `target`. The file or folder made there replaces `target` on success."""
+    """A temporary path. The file or new folder made there becomes `target` on success."""
     target.parent.mkdir(parents=True, exist_ok=True)
-    draft = target.with_name(f"{_DRAFT}{uuid.uuid4().hex}")
-    retired = draft.with_suffix(".old")
+    # In a folder that is `locked`, the next run clears away what a killed one left.
+    home = drafts if (drafts := target.parent / _DRAFTS).is_dir() else target.parent
+    draft = home / f".draft-{uuid.uuid4().hex}"
     try:
         with _blaming(target):
             yield draft
-        if draft.is_dir() and target.is_dir():
-            target.rename(retired)
-        try:
-            draft.replace(target)
-        except BaseException:
-            if retired.exists():
-                retired.rename(target)
-            raise
-        remove(retired)
+        draft.replace(target)
     finally:
         remove(draft)
-
-
-@contextmanager
-def draft_folder(folder: Path) -> Iterator[Path]:
-    """A temporary folder inside `folder`, for files that are all made before any is moved in."""
-    with _blaming(folder), TemporaryDirectory(prefix=_DRAFT, dir=folder) as draft:
-        yield Path(draft)
 
 
 @contextmanager
@@ -86,17 +72,10 @@ def printable(text: str) -> str:
 
 
 def remove(path: Path) -> None:
-    if path.is_dir():
+    if path.is_dir() and not path.is_symlink():
         shutil.rmtree(path)
     else:
         path.unlink(missing_ok=True)
-
-
-def keep_only(folder: Path, wanted: Container[Path] = (), ours: str = "") -> None:
-    """Remove the drafts of killed runs from `folder`, and unwanted files whose names match `ours`."""
-    for path in list(folder.glob("*")):
-        if path.name.startswith(_DRAFT) or (re.fullmatch(ours, path.name) and path not in wanted):
-            remove(path)
 
 
 def require_free(folder: Path, *, force: bool) -> None:
@@ -110,18 +89,24 @@ def require_free(folder: Path, *, force: bool) -> None:
 
 
 @contextmanager
-def locked(folder: Path) -> Iterator[None]:
-    """Make `folder` and hold it against other runs. The drafts of killed runs are cleared away."""
+def locked(folder: Path) -> Iterator[Path]:
+    """Make `folder` and hold it against other runs. Gives an empty folder for drafts, which is temporary."""
     from filelock import FileLock, Timeout
 
-    folder.mkdir(parents=True, exist_ok=True)
+    if (folder / STATE).is_symlink():
+        raise VocalFlowsError(f"{folder / STATE} is a link, and that name is needed for a folder: remove it.")
+    (folder / STATE).mkdir(parents=True, exist_ok=True)
     try:
-        lock = FileLock(folder / ".lock", timeout=0).acquire()
+        lock = FileLock(folder / STATE / "lock", timeout=0).acquire()
     except Timeout as error:
         raise VocalFlowsError(f"Another run is writing to {folder}: wait for it to end.") from error
-    with lock:
-        keep_only(folder)
-        yield
+    with lock, _blaming(folder):
+        remove(drafts := folder / _DRAFTS)
+        (drafts / "new").mkdir(parents=True)
+        try:
+            yield drafts / "new"
+        finally:
+            remove(drafts)
 
 
 def array_bytes(array: NDArray[Any]) -> bytes:
@@ -135,8 +120,12 @@ def write_bytes(path: Path, data: bytes) -> None:
         draft.write_bytes(data)
 
 
+def json_bytes(record: dict[str, Any]) -> bytes:
+    return (json.dumps(record, indent=1, ensure_ascii=False, allow_nan=False) + "\n").encode()
+
+
 def write_json(path: Path, record: dict[str, Any]) -> None:
-    write_bytes(path, (json.dumps(record, indent=1, ensure_ascii=False, allow_nan=False) + "\n").encode())
+    write_bytes(path, json_bytes(record))
 
 
 def read_versioned(path: Path, version: int) -> dict[str, Any]:
@@ -144,13 +133,18 @@ def read_versioned(path: Path, version: int) -> dict[str, Any]:
     try:
         record: dict[str, Any] = json.loads(path.read_bytes())
         found = int(record["format_version"])
-    except (ValueError, KeyError, TypeError) as error:
+    except (ValueError, KeyError, TypeError, OverflowError, RecursionError) as error:
         raise VocalFlowsError(f"{path} is damaged, or was not written by VocalFlows.") from error
     if found > version:
         raise VocalFlowsError(
             f"{path} has format version {found}, and this release reads up to {version}: upgrade VocalFlows."
         )
     return record
+
+
+def files_in(folder: Path) -> list[str]:
+    """The paths of all its files from `folder`, in order."""
+    return sorted(path.relative_to(folder).as_posix() for path in folder.rglob("*") if path.is_file())
 
 
 def file_digest(path: Path) -> str:

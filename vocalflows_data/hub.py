@@ -1,22 +1,36 @@
-"""Models and datasets from a folder or the Hugging Face Hub."""
+"""Datasets from a folder or the Hugging Face Hub, and the Hub's faults as messages."""
 
-import json
 import re
+import traceback
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
-from typing import Any
 
 from vocalflows_data.errors import SetupError, VocalFlowsError
 
 
 @contextmanager
-def hub_errors(what: str) -> Iterator[None]:
-    """Whatever the Hub's client raises, as one sentence that begins with `what`."""
+def library_errors(what: str, *builtin: type[Exception]) -> Iterator[None]:
+    """A library's refusal as one sentence that begins with `what`. Programming errors pass through.
+
+    A refusal is an `OSError`, an error of a class that a library defines, or one of the `builtin` classes
+    raised outside our own code. The Hub's client, its HTTP library and safetensors share no base class.
+    """
     try:
         yield
-    except Exception as error:  # its faults share no base class with those of its HTTP library
+    except VocalFlowsError:
+        raise
+    except Exception as error:
+        *_, (frame, _) = traceback.walk_tb(error.__traceback__)
+        is_in_library = not frame.f_globals.get("__name__", "").startswith("vocalflows")
+        is_named = isinstance(error, OSError) or type(error).__module__ != "builtins"
+        if not (is_named or (is_in_library and isinstance(error, builtin))):
+            raise
         raise SetupError(f"{what}: {first_line(error)}") from error
+
+
+def hub_errors(what: str) -> AbstractContextManager[None]:
+    return library_errors(what, ValueError, RuntimeError)  # a card that it rejects, and hf_xet's faults
 
 
 def is_hub_id(name: str) -> bool:
@@ -27,29 +41,6 @@ def is_hub_id(name: str) -> bool:
 def require_one_destination(repo_id: str | None, to_dir: str | Path | None) -> None:
     if (repo_id is None) == (to_dir is None):
         raise VocalFlowsError("Give either a repo id or --to-dir.")
-
-
-def model_folder(name: str, *, code: bool = False) -> Path:
-    """A model's files, with its Python only if `code`. The Hub is asked only when the cache lacks them."""
-    if Path(name).is_dir():
-        if not (Path(name) / "config.json").is_file():
-            raise SetupError(f"The folder {name} holds no model: it has no config.json.")
-        return Path(name)
-    if not is_hub_id(name):
-        raise SetupError(f"The model {name} is no folder here, and no Hub id of the form OWNER/NAME.")
-    from huggingface_hub import snapshot_download
-
-    patterns = ["*.json", "*.txt", "model.safetensors", "*.model", "model-*.safetensors", *["*.py"] * code]
-    with suppress(OSError, ValueError):
-        folder = Path(snapshot_download(name, allow_patterns=patterns, local_files_only=True))
-        needed = ["*.safetensors", "config.json", "vocab.json", *["*.py"] * code]
-        if all(any(folder.glob(pattern)) for pattern in needed):
-            return folder
-    with hub_errors(f"The model {name} is no folder here, and cannot be downloaded"):
-        folder = Path(snapshot_download(name, allow_patterns=patterns))
-    if not any(folder.glob("*.safetensors")):
-        raise SetupError(f"The model {name} has no safetensors weights, and pickled ones are not read.")
-    return folder
 
 
 def dataset_folder(source: str | Path, patterns: list[str]) -> Path:
@@ -65,18 +56,5 @@ def dataset_folder(source: str | Path, patterns: list[str]) -> Path:
         return Path(snapshot_download(str(source), repo_type="dataset", allow_patterns=patterns))
 
 
-def model_config(folder: Path) -> dict[str, Any]:
-    config: dict[str, Any] = json.loads((folder / "config.json").read_bytes())
-    return config
-
-
 def first_line(error: Exception) -> str:
     return str(error).strip().partition("\n")[0] or type(error).__name__
-
-
-def quiet_transformers() -> None:
-    """Keep its load reports and progress bars out of ours."""
-    from transformers.utils import logging
-
-    logging.set_verbosity_error()
-    logging.disable_progress_bar()

@@ -15,7 +15,6 @@ from vocalflows_data.pronunciation import pronounce_line
 from vocalflows_data.separation import NO_SEPARATOR
 from vocalflows_data.songs import find_songs
 from vocalflows_data.songs.pairing import AUDIO_EXTENSIONS
-from vocalflows_data.songs.records import UNKNOWN_LICENSE
 
 PROMPTS, LINES_A_PROMPT = 8, 8  # about four minutes of singing
 OWN_LICENSE = "own"
@@ -62,11 +61,16 @@ def build_voice(
     out: str | Path,
     *,
     name: str = "My voice",
+    license: str | None = None,
     device: str | None = None,
     force: bool = False,
     progress: bool = False,
 ) -> BuildResult:
-    """A build from dry recordings, each beside the text that it sings. They count as one's own."""
+    """A build from dry recordings, each beside the text that it sings.
+
+    `name` and `license` stand where no `songs.csv` gives an artist or a licence. Without either licence, a
+    recording counts as one's own, and the result's notices say so.
+    """
     folder = Path(recordings)
     songs, problems = find_songs(folder)
     # Nobody has to sing every prompt.
@@ -78,10 +82,21 @@ def build_voice(
             f"{folder} holds no recordings: save each as prompt-01.wav beside prompt-01.txt."
         )
     own = [
-        replace(song, artist=name, license=OWN_LICENSE if song.license == UNKNOWN_LICENSE else song.license)
+        replace(
+            song, artist=song.listed.artist or name, license=song.listed.license or license or OWN_LICENSE
+        )
         for song in songs
     ]
     settings = BuildSettings(separator=NO_SEPARATOR, device=device)
-    return build_songs(
+    result = build_songs(
         own, problems, folder, Path(out), settings, force=force, progress=progress, command="voice"
     )
+    built = {song.id for song in result.songs}
+    if license or not (assumed := [song for song in songs if song.id in built and not song.listed.license]):
+        return result
+    names = [song.mix.name + (f" (by {song.artist})" if song.artist else "") for song in assumed]
+    notice = (
+        f"Assumed to be your own recordings, whose takes may be used commercially: {', '.join(names)}. "
+        "If any is not, give --license, or its licence in songs.csv."
+    )
+    return replace(result, notices=(*result.notices, notice))

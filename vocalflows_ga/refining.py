@@ -8,11 +8,13 @@ from typing import Any
 
 import numpy as np
 
-from vocalflows_bench.recognizers import Recognizer, load_recognizer
+from vocalflows_bench.recognizers import Recognizer, lineage_of, load_recognizer
 from vocalflows_bench.recognizers.own import names_function
+from vocalflows_bench.takes import guides_of
 from vocalflows_data.bank import Bank, open_bank
 from vocalflows_data.ctc import DEFAULT_CTC_MODEL
 from vocalflows_data.errors import VocalFlowsError, require_between
+from vocalflows_data.local_names import place_of
 from vocalflows_data.lyrics import spoken_words
 from vocalflows_ga.lyric import read_lyric
 from vocalflows_ga.music import Arrangement, Melody, Note, cross, tune_of, vary
@@ -21,7 +23,7 @@ from vocalflows_ga.phrase import Genome, Phrase
 from vocalflows_ga.search.evolve import EvolveSettings, Seed
 from vocalflows_ga.storing import RECORD, read_record
 from vocalflows_ga.studio import Progress, Studio
-from vocalflows_ga.suggesting import MAX_TAKES, choose_seed, common_settings, notices_for
+from vocalflows_ga.suggesting import DEFAULT_TAKES, MAX_TAKES, choose_seed, common_settings, notices_for
 from vocalflows_ga.takes import Performance, Suggestion
 
 _TRIES_FOR_A_NEW_TUNE = 30
@@ -115,10 +117,10 @@ def refine(
     *,
     keep: str | int | Sequence[str | int] = (),
     stray: float = 0.3,
-    takes: int = 10,
+    takes: int = DEFAULT_TAKES,
     seed: int | None = None,
     bank: str | Path | Bank | None = None,
-    recognizer: str | Recognizer | None = None,
+    recognizer: str | Path | Recognizer | None = None,
     device: str | None = None,
     evolve: EvolveSettings = EvolveSettings(),
     progress: Progress | None = None,
@@ -142,13 +144,16 @@ def refine(
             )
         earlier, lines = record["settings"], read_lyric(record["lyric"])
         palette = choose_palette(
-            bank if isinstance(bank, Bank) else open_bank(bank or earlier["bank"]), earlier["voice"]
+            bank if isinstance(bank, Bank) else open_bank(bank or place_of(earlier["bank"], "--bank")),
+            earlier["voice"],
         )
         favourites = list(zip(*(_genomes(record["takes"][n - 1], lines, palette) for n in like), strict=True))
         arrangement = record["arrangement"] and Arrangement.from_record(record["arrangement"])
         # Takes may come from a stranger, whose file must not choose what is imported.
         recorded: str = earlier["recognizer"]
-        recognizer = recognizer or (DEFAULT_CTC_MODEL if names_function(recorded) else recorded)
+        recognizer = recognizer or (
+            DEFAULT_CTC_MODEL if names_function(recorded) else place_of(recorded, "--recognizer")
+        )
     except (AttributeError, KeyError, TypeError, ValueError) as error:
         raise VocalFlowsError(f"{Path(folder) / RECORD} is damaged ({error!r}).") from error
     kept, seed = kept_words(lines, [keep] if isinstance(keep, str | int) else keep), choose_seed(seed)
@@ -157,7 +162,7 @@ def refine(
         _seeds(phrase, line, favourites[line], kept[line], stray, takes, arrangement, rng)
         for line, phrase in enumerate(lines)
     ]
-    if isinstance(recognizer, str):
+    if isinstance(recognizer, str | Path):
         recognizer = load_recognizer(recognizer, device)
     # Near one favourite, takes must share much; and the search must not undo the dial.
     evolve = replace(
@@ -174,6 +179,7 @@ def refine(
     )
     settings |= {
         "search": asdict(evolve),
+        "guides": sorted({*guides_of(earlier), *lineage_of(recognizer)}),
         "like": like,
         "keep": [sorted(words) for words in kept],
         "stray": stray,

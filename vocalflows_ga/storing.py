@@ -2,27 +2,25 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from itertools import count
 from pathlib import Path
 from typing import Any
 
-from vocalflows_bench.takes import RECORD, TAKES_VERSION
+from vocalflows_bench.takes import CREDITS, RECORD, TAKES, TAKES_VERSION
 from vocalflows_data.audio import Samples, encode_audio, read_audio
+from vocalflows_data.bank import BankSong
 from vocalflows_data.errors import VocalFlowsError
 from vocalflows_data.files import (
-    draft_folder,
-    locked,
+    json_bytes,
     read_versioned,
-    require_free,
-    uninterrupted,
-    write_json,
 )
+from vocalflows_data.local_names import local_name
+from vocalflows_data.output import OutputFolder
+from vocalflows_data.publishing.rights import public_license, public_source
 from vocalflows_ga.credits import credits_text, is_commercial, terms_sentence
 from vocalflows_ga.export import midi_bytes, musicxml_bytes, piano_roll_png, preview
 from vocalflows_ga.takes import TAKE_RATE, Suggestion, Take
-
-_OURS = re.compile(r"take-\d+\.(wav|mid|musicxml|png)|preview-\d+\.wav")
 
 
 def read_backing(path: str | Path | None) -> Samples | None:
@@ -55,8 +53,25 @@ def _take_files(take: Take, number: int, backing: Samples | None) -> Iterator[tu
         yield "preview", f"preview-{number:02d}.wav", encode_audio(mixed, take.rate, "wav")
 
 
+def _credited(take: Take) -> list[BankSong]:
+    """A song's source and licence are free text, which may be a path of this machine."""
+    return [
+        replace(song, source=public_source(song.source), license=public_license(song.license))
+        for song in take.songs
+    ]
+
+
+def _shareable(settings: dict[str, Any]) -> dict[str, Any]:
+    """A bank in a folder is always named by its full path, and a model as the user gave it."""
+    bank, model = Path(settings["bank"]), Path(settings["recognizer"])
+    folders = {"bank": bank} if bank.is_absolute() else {}
+    if model.is_absolute() or model.is_dir():
+        folders["recognizer"] = model
+    return settings | {key: local_name(folder) for key, folder in folders.items()}
+
+
 def _take_record(take: Take) -> dict[str, Any]:
-    songs = take.songs
+    songs = _credited(take)
     return {
         "heard": take.heard,
         "notes": [asdict(note) for note in take.notes],
@@ -74,46 +89,47 @@ def _take_record(take: Take) -> dict[str, Any]:
     }
 
 
-def _write_all(suggestion: Suggestion, folder: Path, backing: Samples | None) -> None:
+def _write_all(suggestion: Suggestion, out: OutputFolder, backing: Samples | None) -> None:
     records = []
     for number, take in enumerate(suggestion, 1):
         files = {}
         for key, name, content in _take_files(take, number, backing):
-            (folder / name).write_bytes(content)
+            out.write(name, content)
             files[key] = name
         records.append(files | _take_record(take))
     credits = (
-        f"{record['audio']}\n{credits_text(take.songs)}\n"
+        f"{record['audio']}\n{credits_text(_credited(take))}\n"
         for record, take in zip(records, suggestion, strict=True)
     )
-    (folder / "credits.txt").write_text("\n".join(credits), "utf-8")
+    out.write(CREDITS, "\n".join(credits).encode())
     arrangement = suggestion[0].performance.arrangement
     record = {
         "format_version": TAKES_VERSION,
         "lyric": suggestion.lyric,
         "seed": suggestion.seed,
-        "settings": suggestion.settings,
+        "settings": _shareable(suggestion.settings),
         "arrangement": arrangement and arrangement.to_record(),
         "notices": suggestion.notices,
         "takes": records,
     }
-    write_json(folder / RECORD, record)
+    out.write(RECORD, json_bytes(record))
+
+
+def takes_folder(folder: Path, takes: int, *, force: bool) -> OutputFolder:
+    """Refuses a folder that has no room for so many, which is known before they are searched for."""
+    out = OutputFolder(folder, TAKES, force=force)
+    out.require_room([RECORD, CREDITS, *(f"take-{number:02d}.wav" for number in range(1, takes + 1))])
+    return out
 
 
 def save_suggestion(
     suggestion: Suggestion, folder: str | Path | None, *, backing: Samples | None, force: bool
 ) -> Path:
-    """All files are made aside and then moved in, `takes.json` last. `force` replaces earlier takes only."""
+    """`force` replaces earlier takes only. While it does, the folder has no `takes.json`."""
     folder = _new_folder(suggestion[0].performance.lines[0].text) if folder is None else Path(folder)
-    require_free(folder, force=force)
-    with locked(folder), draft_folder(folder) as draft:
-        _write_all(suggestion, draft, backing)
-        require_free(folder, force=force)
-        with uninterrupted():
-            for earlier in [path for path in folder.iterdir() if _OURS.fullmatch(path.name)]:
-                earlier.unlink()
-            for path in sorted(draft.iterdir(), key=lambda path: path.name == RECORD):
-                path.replace(folder / path.name)
+    with takes_folder(folder, len(suggestion), force=force).writing() as out:
+        _write_all(suggestion, out, backing)
+        out.replace()
     return folder
 
 

@@ -10,13 +10,13 @@ import numpy as np
 from vocalflows_bench.normalizer import normalize
 from vocalflows_bench.recognizers import Recognizer, load_recognizer
 from vocalflows_bench.survey import Recording, Study, freeze_study
+from vocalflows_bench.survey.freezing import study_folder
 from vocalflows_bench.survey.study import BASELINE, TAKE, Credit
 from vocalflows_data.audio import VOICE_RATE, resample
 from vocalflows_data.bank import Bank, open_bank
 from vocalflows_data.bank.reading import STARTER
 from vocalflows_data.ctc import DEFAULT_CTC_MODEL
 from vocalflows_data.errors import VocalFlowsError, require_between
-from vocalflows_data.files import require_free
 from vocalflows_data.publishing.rights import public_source
 from vocalflows_ga.lyric import read_lyric
 from vocalflows_ga.search.evolve import EvolveSettings
@@ -55,7 +55,7 @@ def make_study(
     bank: str | Path | Bank = STARTER,
     lyrics: Sequence[str] = DEFAULT_LYRICS,
     seed: int = 0,
-    recognizer: str | Recognizer = DEFAULT_CTC_MODEL,
+    recognizer: str | Path | Recognizer = DEFAULT_CTC_MODEL,
     device: str | None = None,
     evolve: EvolveSettings = EvolveSettings(),
     force: bool = False,
@@ -69,10 +69,10 @@ def make_study(
     texts = [_sung_text(lyric) for lyric in lyrics]
     if len(set(map(normalize, texts))) < len(texts):
         raise VocalFlowsError("Two of the lyrics are the same, and a lyric has only one first hearing.")
-    require_free(Path(out), force=force)
+    study_folder(out, force=force)
     rng = np.random.default_rng(choose_seed(seed))
     bank = bank if isinstance(bank, Bank) else open_bank(bank)
-    recognizer = load_recognizer(recognizer, device) if isinstance(recognizer, str) else recognizer
+    recognizer = load_recognizer(recognizer, device) if isinstance(recognizer, str | Path) else recognizer
 
     recordings: list[Recording] = []
     music = []

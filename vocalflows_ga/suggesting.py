@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from vocalflows_bench.recognizers import Recognizer, load_recognizer
+from vocalflows_bench.recognizers import Recognizer, lineage_of, load_recognizer
 from vocalflows_bench.takes import shared_share
 from vocalflows_data.bank import Bank, open_bank
 from vocalflows_data.bank.reading import STARTER
@@ -25,7 +25,7 @@ from vocalflows_ga.takes import Performance, Suggestion, Take
 
 METHODS = ("evolve", "thesis", "random")
 UNITS = ("phrase", "word")
-MAX_TAKES = 50
+DEFAULT_TAKES, MAX_TAKES = 10, 50
 LEAST_NICHES = 6  # fewer would leave a single take nothing to borrow from
 
 
@@ -79,7 +79,7 @@ def suggest(
     lyric: str,
     *,
     bank: str | Path | Bank = STARTER,
-    takes: int = 10,
+    takes: int = DEFAULT_TAKES,
     seed: int | None = None,
     method: str = "evolve",
     unit: str | None = None,
@@ -93,7 +93,7 @@ def suggest(
     chords: str | None = None,
     melody: str | Path | None = None,
     voice: str | None = None,
-    recognizer: str | Recognizer = DEFAULT_CTC_MODEL,
+    recognizer: str | Path | Recognizer = DEFAULT_CTC_MODEL,
     device: str | None = None,
     evolve: EvolveSettings = EvolveSettings(),
     thesis: ThesisSettings = ThesisSettings(),
@@ -144,11 +144,12 @@ def suggest(
     performance = Performance.of(
         lines, palette.bank, arrangement, None if method == "evolve" else thesis.word_gap
     )
-    if isinstance(recognizer, str):
+    if isinstance(recognizer, str | Path):
         recognizer = load_recognizer(recognizer, device)
     studio = Studio(performance, palette, recognizer, rng, unit == "word", progress)
 
     settings = {"method": method, "unit": unit} | common_settings(performance, recognizer, voice, takes)
+    settings["guides"] = [] if method == "random" else lineage_of(recognizer)
     if method == "evolve":
         seeds = [
             [Seed((None,) * len(line.phonemes), tune) for tune in own]

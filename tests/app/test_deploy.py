@@ -44,7 +44,9 @@ def study(tmp_path):
 
 @pytest.fixture
 def hub(hub, monkeypatch):
-    monkeypatch.setattr(uploading, "HfApi", partial(HfApi, endpoint=hub.address, token=TOKEN))
+    client = partial(HfApi, endpoint=hub.address, token=TOKEN)
+    monkeypatch.setattr(uploading, "HfApi", client)
+    monkeypatch.setattr("huggingface_hub.HfApi", client)
     monkeypatch.setattr("huggingface_hub.constants.HF_HUB_DISABLE_XET", True)
     return hub
 

@@ -7,10 +7,10 @@ from praatio.textgrid import openTextgrid
 
 from vocalflows.cli import export as command
 from vocalflows_data.alignment.records import FOREIGN, UNSUNG, Alignment, SungLine, SungPhoneme, SungWord
-from vocalflows_data.building.store import BUILD_VERSION, Build, BuiltSong, Manifest
+from vocalflows_data.building.store import BUILD_VERSION, Build, BuiltSong, Manifest, manifest_bytes
 from vocalflows_data.errors import VocalFlowsError
 from vocalflows_data.exporting import FORMATS, export
-from vocalflows_data.files import write_json
+from vocalflows_data.files import write_bytes, write_json
 from vocalflows_data.lyrics import parse_lyrics
 
 
@@ -49,7 +49,7 @@ def make_build(folder, *ids):
         )
         for number, id in enumerate(ids)
     )
-    build.write_manifest(Manifest("build", songs))
+    write_bytes(folder / "build.json", manifest_bytes(Manifest("build", songs)))
     for song in songs:
         record = {"format_version": BUILD_VERSION, "alignment": asdict(ALIGNMENT)}
         write_json(build.entry(song.key).folder / "alignment.json", record)

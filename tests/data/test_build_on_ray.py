@@ -2,9 +2,11 @@ import os
 import subprocess
 import sys
 
+import pytest
 from huggingface_hub.constants import HF_HOME
 
 from tests.dummies import files_of
+from vocalflows.cli import main
 
 ON_A_LOCAL_CLUSTER = """
 import subprocess, sys, ray
@@ -33,3 +35,12 @@ def test_a_ray_cluster_gives_the_same_build(songs, data, tmp_path, hub):
     run = subprocess.run(command, env=environment, capture_output=True, text=True, timeout=300)
     assert run.returncode == 0, run.stderr
     assert files_of(tmp_path / "data") == files_of(data)
+
+
+@pytest.mark.parametrize(("address", "variable"), [("local", ""), ("", ""), ("auto", "local")])
+def test_what_would_start_a_head_node_is_refused(address, variable, songs, tmp_path, monkeypatch, capsys):
+    monkeypatch.setitem(sys.modules, "ray", None)  # so that it cannot be imported, whatever happens
+    monkeypatch.setenv("RAY_ADDRESS", variable)
+    assert main(["build", str(songs), "--out", str(tmp_path / "data"), "--ray", address]) == 1
+    assert "must name a running cluster" in capsys.readouterr().err
+    assert not (tmp_path / "data").exists()

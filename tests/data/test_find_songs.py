@@ -1,12 +1,13 @@
+import cProfile
+import pstats
 import re
-from dataclasses import replace
 
 import av
 import numpy as np
 import pytest
 
 from vocalflows_data.errors import VocalFlowsError
-from vocalflows_data.songs import find_songs, split_of
+from vocalflows_data.songs import find_songs
 
 
 def fill(folder, *names):
@@ -139,27 +140,58 @@ def test_ids_are_safe_file_names(tmp_path, title, slug):
     assert find_songs(tmp_path)[0][0].id == f"{slug}-ca9781"
 
 
-def test_split_goes_by_artist_and_title(tmp_path):
-    (song,), _ = find_songs(fill(tmp_path, "a.mp3", "a.txt"))
-    splits = [split_of(replace(song, artist="Zoë", title=f"Blue {n}")) for n in range(1000)]
-    assert 160 < splits.count("test") < 240
-    assert splits == [split_of(replace(song, id="b", artist="ZOE", title=f"blue, {n}!")) for n in range(1000)]
-
-
 @pytest.mark.parametrize(
-    ("song", "rows", "license"),
+    ("audio", "row", "holds"),
     [
-        ("new/Intro", "Intro.mp3,Ann,Intro,CC0\nb.mp3,Ann,B,CC0", "unknown"),
-        ("new/Intro", "/home/ann/old/Intro.mp3,Ann,Intro,CC0\nb.mp3,Ann,B,CC0", "unknown"),
-        ("new/Bo - Intro", "Bo - Intro.mp3,Ann,Intro,CC0", "unknown"),
-        ("new/Intro", "Intro.mp3,Ann,Intro,CC0", "CC0"),
-        ("new/Intro", "/home/ann/new/Intro.mp3,Ann,Intro,CC0\nb.mp3,Ann,B,CC0", "CC0"),
-        ("new/Ann - Intro", "Ann - Intro.mp3,Ann,Intro,CC0\nb.mp3,Ann,B,CC0", "CC0"),
+        ("track01.mp3", "track01.mp3", True),
+        ("new/track01.mp3", "new/track01.mp3", True),
+        ("new/track01.mp3", "./New\\Track01.MP3", True),
+        ("new/track01.mp3", "{folder}/new/track01.mp3", True),
+        ("track01.flac", "track01.mp3", False),
+        ("track01.flac", "track01", False),
+        ("track01.flac", "track01.txt", False),
+        ("track01.flac", "track01.vocals.wav", False),
+        ("track01.flac track01.mp3", "track01.mp3", False),
+        ("new/track01.mp3", "track01.mp3", False),
+        ("new/track01.mp3", "/home/ann/new/track01.mp3", False),
     ],
 )
-def test_a_row_left_behind_does_not_open_a_song_in_another_folder(tmp_path, song, rows, license):
-    fill(tmp_path, f"{song}.mp3", f"{song}.txt", "b.mp3", "b.txt")
-    (tmp_path / "songs.csv").write_text(f"file,artist,title,license\n{rows}")
-    songs, problems = find_songs(tmp_path)
-    assert {song.title: song.license for song in songs}["Intro"] == license
-    assert [f"another song than '{song}.mp3'" in p.cause for p in problems] == [True] * (license != "CC0")
+@pytest.mark.parametrize("license", ["CC0-1.0", "own"])
+def test_a_licence_holds_only_for_the_very_file_that_its_row_names(tmp_path, audio, row, holds, license):
+    name = audio.partition(".")[0]
+    fill(tmp_path, *audio.split(), f"{name}.txt", f"{name}.vocals.wav")
+    table = f"file,artist,title,license\n{row.format(folder=tmp_path)},Ann Lee,Blue,{license}"
+    (tmp_path / "songs.csv").write_text(table)
+    (song,), problems = find_songs(tmp_path)
+    assert (song.title, song.license) == ("Blue", license if holds else "unknown")
+    assert [f"does not hold for '{audio.split()[0]}'" in p.cause for p in problems] == [True] * (not holds)
+
+
+def test_each_format_of_a_song_may_have_its_own_row(tmp_path):
+    (fill(tmp_path, "a.flac", "a.mp3", "a.txt") / "songs.csv").write_text(
+        "file,license\na.mp3,CC0\na.flac,own"
+    )
+    (song,), problems = find_songs(tmp_path)
+    assert (song.mix.name, song.license, problems) == ("a.flac", "own", [])
+
+
+def test_a_licence_is_not_for_a_file_whose_name_differs_in_case_from_another(tmp_path):
+    if len(list(fill(tmp_path, "Blue.mp3", "blue.mp3", "blue.txt").iterdir())) < 3:
+        pytest.skip("this file system ignores letter case")
+    (tmp_path / "songs.csv").write_text("file,license\nblue.mp3,CC0")
+    (song,), _ = find_songs(tmp_path)
+    assert (song.mix.name, song.license) == ("Blue.mp3", "unknown")
+
+
+def test_a_table_in_each_folder_costs_no_more_for_each_song(tmp_path):
+    def calls(count):
+        for number in range(count):
+            folder = fill(tmp_path / str(count) / str(number), "a.mp3", "a.txt")
+            (folder / "songs.csv").write_text(f"file,artist,title,license\na.mp3,Ann,{number},CC0")
+        with cProfile.Profile() as profile:
+            songs, _ = find_songs(tmp_path / str(count))
+        assert [song.license for song in songs] == ["CC0"] * count
+        return pstats.Stats(profile).total_calls
+
+    calls(1)  # for the imports
+    assert calls(200) < 11 * calls(20)

@@ -1,17 +1,19 @@
 import json
 import subprocess
 import sys
+from pathlib import Path
 
 import datasets
 import numpy as np
 import pyarrow.parquet as pq
 import pytest
+from huggingface_hub import HfApi
 
 from tests.dummies import files_of, lyrics_of
 from vocalflows_data.bank import open_bank
 from vocalflows_data.building import build
 from vocalflows_data.errors import VocalFlowsError
-from vocalflows_data.publishing import publish
+from vocalflows_data.publishing import publish, regenerate
 
 # Written out here, and not imported, so that a change to what is published has to be made twice.
 CLIP = {"id", "song_id", "artist", "license", "start", "end"}
@@ -111,6 +113,77 @@ def test_publishing_again_removes_stale_files_and_keeps_the_users(own_songs, own
     assert files_of(repo) == files_of(tmp_path / "fresh" / "repo") | history
 
 
+def without_summer(songs, data):
+    for path in songs.glob("summer*"):
+        path.unlink()
+    build(songs, data)
+
+
+def test_an_edited_card_keeps_its_text_and_still_lists_the_right_files(own_songs, own_data, tmp_path, caplog):
+    publish(own_data, to_dir=(repo := tmp_path / "repo"))
+    edited = (repo / "README.md").read_text().replace("\nlanguage:", "\n# mine\nlanguage:") + "My notes\n"
+    (repo / "README.md").write_text(edited)
+    publish(own_data, to_dir=repo)
+    assert (repo / "README.md").read_text() == edited and "README.generated.md" in caplog.text
+    without_summer(own_songs, own_data)
+    for _ in range(2):
+        publish(own_data, to_dir=repo)
+        card = (repo / "README.md").read_text()
+        assert "# mine" in card and card.endswith(edited.partition("\n---\n")[2])
+    assert list(datasets.load_dataset(str(repo), "words", cache_dir=str(tmp_path))) == ["train"]
+    (repo / "README.generated.md").replace(repo / "README.md")
+    publish(own_data, to_dir=repo)
+    assert "README.generated.md" not in files_of(repo)
+
+
+def test_a_strangers_card_is_not_touched_even_by_force(data, tmp_path):
+    (tmp_path / "README.md").write_text("mine")
+    with pytest.raises(VocalFlowsError, match=r"README\.md \(not written by this command\)"):
+        publish(data, to_dir=tmp_path, force=True)
+    assert files_of(tmp_path) == {"README.md": b"mine"}
+
+
+def test_on_the_hub_too_only_our_own_unedited_files_are_replaced(own_songs, own_data, own_hub):
+    publish(own_data, "me/songs")
+    files = own_hub.repos["me/songs"].files
+    files["README.md"] += b"My notes"
+    own = {"songs/train-open-mine.parquet": b"mine", "words/test-open-summer.parquet": b"edited"}
+    files |= own
+    without_summer(own_songs, own_data)
+    publish(own_data, "me/songs")
+    assert own.items() <= files.items() and files["README.md"].endswith(b"My notes")
+    assert [name for name in files if "summer" in name] == ["words/test-open-summer.parquet"]
+    files["regenerate.py"] = b"edited"
+    with pytest.raises(VocalFlowsError, match=r"regenerate\.py \(edited\)"):
+        publish(own_data, "me/songs", force=True)
+
+
+def test_an_interrupted_upload_leaves_no_song_without_the_record_of_it(
+    own_songs, own_data, own_hub, tmp_path, monkeypatch
+):
+    def first_of_several_commits(api, *, folder_path, repo_id, repo_type, **_):
+        """As hf_xet uploads a large folder."""
+        for path in sorted(path for path in Path(folder_path).rglob("*") if path.is_file())[:4]:
+            name = path.relative_to(folder_path).as_posix()
+            api.upload_file(path_or_fileobj=path, path_in_repo=name, repo_id=repo_id, repo_type=repo_type)
+        raise ConnectionError("the line dropped")
+
+    with monkeypatch.context() as patch, pytest.raises(VocalFlowsError, match="the line dropped"):
+        patch.setattr(HfApi, "upload_folder", first_of_several_commits)
+        publish(own_data, "me/songs")
+    repo = own_hub.repos["me/songs"]
+    assert any(name.endswith(".flac") for name in repo.files)
+    assert all(
+        {"morning", "summer"} <= set(json.loads(f["vocalflows.json"])["ever_open"]) for f in repo.history
+    )
+    (tmp_path / "vocalflows.json").write_bytes(repo.files["vocalflows.json"])
+    with pytest.raises(VocalFlowsError, match="upload is not finished"):
+        regenerate(tmp_path, tmp_path / "again", songs=own_songs)
+
+    publish(own_data, "me/songs")
+    assert "unfinished" not in json.loads(repo.files["vocalflows.json"])
+
+
 def test_other_folders_are_not_written_over(own_data, own_songs):
     with pytest.raises(VocalFlowsError, match="holds something else"):
         publish(own_data, to_dir=own_songs)
@@ -163,7 +236,7 @@ def test_the_round_trip_through_a_hub(hub, own_songs, own_data, published, tmp_p
     assert run("-m", "vocalflows", "publish", own_data, "me/songs").returncode == 0
     repo = hub.repos["me/songs"]
     assert repo.private
-    assert set(repo.files) == {".gitattributes", *files_of(published)}
+    assert set(repo.files) == {".gitattributes", ".vocalflows/dataset.sha256", *files_of(published)}
 
     used = run("-c", USE_THE_HUB, tmp_path / "again", own_songs)
     assert used.returncode == 0, used.stderr

@@ -1,7 +1,7 @@
 import pytest
 
 from vocalflows_data.errors import VocalFlowsError
-from vocalflows_data.songs import find_songs, split_of
+from vocalflows_data.songs import find_songs
 from vocalflows_data.songs.records import Credits
 from vocalflows_data.songs.table import read_table, table_bytes
 
@@ -18,7 +18,7 @@ def test_id_split_and_isrc_can_be_given(folder, split):
     (_, red), _ = find_songs(folder)
     (folder / "songs.csv").write_text(f"file,ID,Split,ISRC\nAnn - Blue.mp3,a_1,{split.title()},NLA010000001")
     (blue, red_again), _ = find_songs(folder)
-    assert (blue.id, split_of(blue), blue.isrc) == ("a_1", split, "NLA010000001")
+    assert (blue.id, blue.listed.split, blue.isrc) == ("a_1", split, "NLA010000001")
     assert red_again == red
 
 

@@ -19,7 +19,25 @@ def test_prompts_then_a_bank_that_names_what_is_missing(tmp_path, capsys):
     assert (tmp_path / "me" / "prompt-08.txt").read_text() == prompts()[7]
     write_song(tmp_path / "me", "prompt-01", [0, 1], stem=False)
     assert main(["voice", str(tmp_path / "me"), "--out", str(tmp_path / "data"), "--name", "Eve"]) == 0
-    missing = capsys.readouterr().out.rpartition("lacks: ")[2].split()
+    printed = capsys.readouterr()
+    assert (
+        "Assumed to be your own recordings, whose takes may be used commercially: prompt-01.flac"
+        in printed.err
+    )
+    missing = printed.out.rpartition("lacks: ")[2].split()
     assert {"ZH", "OY"} <= set(missing) and "S" not in missing
     (song,) = vocalflows.open_bank(tmp_path / "data").songs
     assert (song.artist, song.license) == ("Eve", "own")
+
+
+def test_songs_csv_and_a_given_licence_are_honoured(own_songs, own_data, capsys):
+    (own_songs / "songs.csv").write_text("file,artist,license\nriver.flac,Cy,unknown\nsummer.mp3,,CC0")
+    command = ["voice", str(own_songs), "--out", str(own_data), "--force"]
+    for option, license in (([], "own"), (["--license", "CC-BY-NC-4.0"], "CC-BY-NC-4.0")):
+        assert main([*command, *option]) == 1  # for the row that names another file
+        assert {song.title: (song.artist, song.license) for song in vocalflows.open_bank(own_data).songs} == {
+            "morning": ("My voice", license),
+            "river": ("Cy", "unknown"),
+            "summer": ("My voice", "unknown"),
+        }
+        assert ("commercially: morning.flac. If" in capsys.readouterr().err) == (not option)

@@ -2,7 +2,6 @@
 
 import threading
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -57,11 +56,7 @@ class Singer:
         on_gpu: Callable[[Job], Job] | None = None,
     ) -> None:
         self.shelf, self.limits = shelf, limits
-        # The bank's name goes into takes.json, and must not be a path of this machine.
-        self._bank = (
-            replace(bank, name=f"./{Path(bank.name).name}") if Path(bank.name).is_absolute() else bank
-        )
-        self._recognizer, self._evolve = recognizer, evolve
+        self._bank, self._recognizer, self._evolve = bank, recognizer, evolve
         self._places, self._turn = threading.Semaphore(limits.searches), threading.Lock()
         self._job = on_gpu(self._search) if on_gpu else self._search
 

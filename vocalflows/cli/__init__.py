@@ -1,8 +1,9 @@
 """The command line. A command imports its libraries when it runs, so that `--help` answers at once."""
 
 import argparse
-import sys
-from collections.abc import Sequence
+import logging
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 
 from vocalflows import __version__
 from vocalflows.cli import (
@@ -23,6 +24,7 @@ from vocalflows.cli import (
     transcribe,
     voice,
 )
+from vocalflows.cli.common import add_traceback, notify
 from vocalflows_data.errors import VocalFlowsError
 
 _COMMANDS = (
@@ -44,23 +46,48 @@ _COMMANDS = (
     deploy,
 )
 _INTERRUPTED = 130
+_PACKAGES = ("vocalflows", "vocalflows_data", "vocalflows_bench", "vocalflows_ga")
+
+_log = logging.getLogger(__name__)
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """The exit status: 0, 1 when something could not be done, 2 for a wrong command line."""
     parser = argparse.ArgumentParser(prog="vocalflows", description="An open toolkit for sung lyrics.")
     parser.add_argument("--version", action="version", version=f"vocalflows {__version__}")
+    add_traceback(parser)
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
     for module in _COMMANDS:
         module.register(commands)
     options = parser.parse_args(arguments)
+    with _library_messages(tracebacks="traceback" in options):
+        try:
+            return int(options.run(options))
+        except (VocalFlowsError, OSError, KeyboardInterrupt) as error:
+            _log.debug("Where it stopped:", exc_info=error)
+            notify(_message(error))
+            return _INTERRUPTED if isinstance(error, KeyboardInterrupt) else 1
+
+
+def _message(error: BaseException) -> str:
+    if isinstance(error, KeyboardInterrupt):
+        return "Interrupted. What was finished earlier is whole."
+    return (
+        f"{error.filename}: {error.strerror}."
+        if isinstance(error, OSError) and error.filename
+        else str(error)
+    )
+
+
+@contextmanager
+def _library_messages(*, tracebacks: bool) -> Iterator[None]:
+    """Send our own packages' logs to standard error. Tracebacks are logged at the level DEBUG."""
+    handler, loggers = logging.StreamHandler(), [logging.getLogger(package) for package in _PACKAGES]
+    for logger in loggers:
+        logger.addHandler(handler)
+        logger.setLevel(logging.DEBUG if tracebacks else logging.NOTSET)
     try:
-        return int(options.run(options))
-    except VocalFlowsError as error:
-        print(error, file=sys.stderr)
-    except OSError as error:
-        print(f"{error.filename}: {error.strerror}." if error.filename else error, file=sys.stderr)
-    except KeyboardInterrupt:
-        print("Interrupted. What was finished earlier is whole.", file=sys.stderr)
-        return _INTERRUPTED
-    return 1
+        yield
+    finally:
+        for logger in loggers:
+            logger.removeHandler(handler)

@@ -32,8 +32,10 @@ def register(commands: Commands) -> None:
     parser = add_command(commands, "run", "Transcribe a test set and score it. A killed run resumes.", _run)
     _add_test_set(parser)
     add_recognizer(parser)
+    parser.add_argument("--name", metavar="MODEL", help="the model's name (default: the recognizer's)")
+    parser.add_argument("--revision", help="its version (default: its commit, or a digest of its file)")
     parser.add_argument(
-        "--out", type=Path, required=True, metavar="DIR", help="a new folder, or a run to resume"
+        "--out", type=Path, required=True, metavar="DIR", help="a new folder, or an unfinished run"
     )
 
     parser = add_command(
@@ -66,7 +68,7 @@ def _corpus(options: argparse.Namespace) -> "Corpus":
 
 
 def _print_result(result: "Result", out: Path | None) -> int:
-    from vocalflows_bench.benchmark.report import REPORT
+    from vocalflows_bench.benchmark.storing import REPORT
     from vocalflows_bench.benchmark.summary import facts
 
     for name, value in facts(result).items():
@@ -78,14 +80,10 @@ def _print_result(result: "Result", out: Path | None) -> int:
 
 def _run(options: argparse.Namespace) -> int:
     from vocalflows_bench.benchmark import run_benchmark
-    from vocalflows_bench.recognizers import load_recognizer
     from vocalflows_bench.transcription import DEFAULT_RECOGNIZER
 
-    corpus = _corpus(options)
-    recognizer = load_recognizer(
-        options.recognizer or DEFAULT_RECOGNIZER, options.device, trust_remote_code=options.trust_remote_code
-    )
-    settings = given(options, "task", "audio", "device", "force")
+    corpus, recognizer = _corpus(options), options.recognizer or DEFAULT_RECOGNIZER
+    settings = given(options, "name", "revision", "task", "audio", "device", "trust_remote_code", "force")
     return _print_result(
         run_benchmark(corpus, recognizer, options.out, **settings, progress=True), options.out
     )

@@ -13,7 +13,15 @@ def add_command(
 ) -> argparse.ArgumentParser:
     parser: argparse.ArgumentParser = commands.add_parser(name, help=summary, description=summary)
     parser.set_defaults(run=run)
+    add_traceback(parser)
     return parser
+
+
+def add_traceback(parser: argparse.ArgumentParser) -> None:
+    """It may stand before or after the command, so neither parser gives it a default."""
+    parser.add_argument(
+        "--traceback", action="store_true", default=argparse.SUPPRESS, help="show where each error arose"
+    )
 
 
 def add_actions(commands: Commands, name: str, summary: str) -> Commands:
@@ -32,13 +40,21 @@ def add_recognizer(parser: argparse.ArgumentParser) -> None:
         metavar="R",
         help="a model's Hub id or folder, or module:function (default: openai/whisper-large-v3-turbo)",
     )
+    add_trust(parser)
+
+
+def add_trust(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--trust-remote-code", action="store_true", help="run the Python code that comes with the model"
     )
 
 
 def add_force(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--force", action="store_true", help="write into a folder that is not empty")
+    parser.add_argument(
+        "--force",
+        action="store_true",
+        help="write into a folder that is not empty; only this command's own unedited files are replaced",
+    )
 
 
 def given(options: argparse.Namespace, *names: str) -> dict[str, Any]:

@@ -4,7 +4,7 @@ import argparse
 import json
 from pathlib import Path
 
-from vocalflows.cli.common import Commands, add_command, add_device, given
+from vocalflows.cli.common import Commands, add_command, add_device, add_trust, given
 
 
 def register(commands: Commands) -> None:
@@ -21,6 +21,7 @@ def register(commands: Commands) -> None:
     )
     parser.add_argument("--cache", type=Path, metavar="FILE", help="keep transcripts here for later runs")
     parser.add_argument("--json", action="store_true", help="print every figure as JSON")
+    add_trust(parser)
     add_device(parser)
 
 
@@ -28,7 +29,9 @@ def _run(options: argparse.Namespace) -> int:
     from vocalflows_bench.flows import measure_flows
     from vocalflows_bench.flows.summary import facts
 
-    report = measure_flows(*options.folders, **given(options, "judge", "device", "cache"), progress=True)
+    report = measure_flows(
+        *options.folders, **given(options, "judge", "device", "cache", "trust_remote_code"), progress=True
+    )
     if options.json:
         print(json.dumps(report.to_record(), indent=1))
         return 0

@@ -29,11 +29,11 @@ def make_and_save(make: Callable[..., "Suggestion"], options: argparse.Namespace
     """Everything that can be refused is, before the search begins."""
     from tqdm import tqdm
 
-    from vocalflows_data.files import require_free
-    from vocalflows_ga.storing import read_backing, save_suggestion
+    from vocalflows_ga.storing import read_backing, save_suggestion, takes_folder
+    from vocalflows_ga.suggesting import DEFAULT_TAKES, MAX_TAKES
 
     if options.out:
-        require_free(options.out, force=options.force)
+        takes_folder(options.out, min(options.takes or DEFAULT_TAKES, MAX_TAKES), force=options.force)
     backing = read_backing(options.backing)
     layout = "Singing {percentage:3.0f}%|{bar}| {elapsed}"
     with tqdm(total=1.0, bar_format=layout, leave=False, disable=None) as bar:

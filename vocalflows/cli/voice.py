@@ -23,6 +23,9 @@ def register(commands: Commands) -> None:
     )
     parser.add_argument("--out", type=Path, metavar="DATA", help="where to build the bank")
     parser.add_argument("--name", help='the singer, for credits (default: "My voice")')
+    parser.add_argument(
+        "--license", help="of recordings that no songs.csv gives one (default: own, your own recordings)"
+    )
     add_device(parser)
     add_force(parser)
 
@@ -43,7 +46,7 @@ def _run(options: argparse.Namespace) -> int:
     if options.out is None:
         raise VocalFlowsError(f"{options.recordings} holds recordings: give --out DATA to build their bank.")
     result = build_voice(
-        options.recordings, options.out, **given(options, "name", "device", "force"), progress=True
+        options.recordings, options.out, **given(options, "name", "license", "device", "force"), progress=True
     )
     status = print_result(result)
     if not result.missing_phonemes:

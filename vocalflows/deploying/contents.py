@@ -26,7 +26,7 @@ from vocalflows_data.licenses import terms_of
 from vocalflows_data.publishing.rights import public_source
 
 CONTENTS, INDEX = "contents", "space.json"
-_VERSION = 1
+CONTENTS_VERSION = 1
 _BANK, _STUDY, _TEST_SETS = "bank", "study", "test-sets"
 # The folders that each deploy fills anew. A study's own folder may hold answers too.
 RENEWED = tuple(f"{CONTENTS}/{folder}" for folder in (_BANK, f"{_STUDY}/{CLIPS}", _TEST_SETS))
@@ -115,11 +115,11 @@ def write_contents(settings: AppSettings, folder: Path) -> None:
     if has_bank := bank.name != STARTER:
         _write_bank(bank, folder / _BANK)
     index = _Index(has_bank, results, tuple(_write_test_set(corpus, folder) for corpus in corpora))
-    write_json(folder / INDEX, {"format_version": _VERSION} | asdict(index))
+    write_json(folder / INDEX, {"format_version": CONTENTS_VERSION} | asdict(index))
 
 
 def read_contents(folder: Path) -> AppSettings:
-    index = TypeAdapter(_Index).validate_python(read_versioned(folder / INDEX, _VERSION))
+    index = TypeAdapter(_Index).validate_python(read_versioned(folder / INDEX, CONTENTS_VERSION))
     return AppSettings(
         bank=folder / _BANK if index.has_bank else STARTER,
         study=folder / _STUDY,

@@ -2,23 +2,25 @@
 
 import shutil
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from huggingface_hub import HfApi, SpaceHardware
 from huggingface_hub.errors import HfHubHTTPError
 
 from vocalflows.app.server import AppSettings
-from vocalflows.deploying.contents import CONTENTS, INDEX, RENEWED, write_contents
+from vocalflows.deploying.contents import CONTENTS, CONTENTS_VERSION, INDEX, RENEWED, write_contents
 from vocalflows.deploying.hosting import ANSWERS_VARIABLE
 from vocalflows.deploying.program import PACKAGES, write_program
+from vocalflows_bench.survey.study import KEY
 from vocalflows_data.bank.reading import STARTER
-from vocalflows_data.errors import VocalFlowsError
-from vocalflows_data.files import remove, require_free
+from vocalflows_data.errors import SetupError, VocalFlowsError
+from vocalflows_data.files import read_versioned, require_free
 from vocalflows_data.hub import hub_errors, is_hub_id, require_one_destination
+from vocalflows_data.output import Kind, Output, OutputFolder, output_repo
 
 HARDWARE = {"zerogpu": SpaceHardware.ZERO_A10G, "cpu": SpaceHardware.CPU_BASIC}
-_OF_A_NEW_SPACE = {".gitattributes", "README.md"}
+_CARD, _IGNORE = "README.md", ".gitignore"
 _PAYMENT_REQUIRED = 402
 _UNPAID = {
     "zerogpu": "this account cannot have another ZeroGPU Space: see its plan on the Hub.",
@@ -26,54 +28,51 @@ _UNPAID = {
 }
 
 
-def _create(api: HfApi, repo_id: str, hardware: str, *, public: bool) -> str:
-    """The Space's full id."""
-    try:
-        return api.create_repo(
-            repo_id,
-            repo_type="space",
-            space_sdk="gradio",
-            space_hardware=HARDWARE[hardware],
-            private=not public,
-            exist_ok=True,
-        ).repo_id
-    except HfHubHTTPError as error:
-        if error.response.status_code == _PAYMENT_REQUIRED:
-            raise VocalFlowsError(_UNPAID[hardware]) from error
-        raise
+def _earlier_files(out: Output) -> Iterator[str]:
+    read_versioned(out.fetch(f"{CONTENTS}/{INDEX}"), CONTENTS_VERSION)
+    folders = tuple(f"{folder}/" for folder in (*PACKAGES, *RENEWED))
+    yield from (name for name in out.names() if name.startswith(folders) and "__pycache__" not in name)
+    yield from (f"{CONTENTS}/{INDEX}", f"{CONTENTS}/study/{KEY}", "app.py", "requirements.txt", "LICENSE")
+    yield from ("cards/dataset.md", "cards/model.md", "cards/regenerate.py")
+
+
+_SPACE = Kind("space", f"{CONTENTS}/{INDEX}", _earlier_files, cards=(_CARD,))
+
+
+def _send(draft: Path, out: Output) -> None:
+    shutil.copytree(draft, out.draft, dirs_exist_ok=True)
+    out.write_card(
+        _CARD, (draft / _CARD).read_bytes(), needed=["sdk", "sdk_version", "python_version", "app_file"]
+    )
+    if out.has(_IGNORE):  # even without --force, as hidden files do not count against a folder
+        theirs, ours = out.fetch(_IGNORE).read_bytes(), (draft / _IGNORE).read_bytes()
+        added = [rule + b"\n" for rule in ours.splitlines() if rule not in theirs.splitlines()]
+        out.amend(_IGNORE, theirs.removesuffix(b"\n") + b"\n" + b"".join(added) if added else theirs, ours)
+    out.replace()
 
 
 def _to_hub(
     draft: Path, repo_id: str, hardware: str, answers: str | None, *, public: bool, force: bool
 ) -> str:
-    api = HfApi()
-    with hub_errors(f"Cannot deploy to {repo_id}"):
-        space = _create(api, repo_id, hardware, public=public)
-        held = set(api.list_repo_files(space, repo_type="space"))
-        is_ours = f"{CONTENTS}/{INDEX}" in held
-        if held - _OF_A_NEW_SPACE and not is_ours and not force:
-            raise VocalFlowsError("it holds something else. Choose another, or pass --force to write there.")
-        if answers:
-            api.add_space_variable(space, ANSWERS_VARIABLE, answers)
-        api.upload_folder(
-            repo_id=space,
-            repo_type="space",
-            folder_path=draft,
-            delete_patterns=[f"{folder}/*" for folder in (*PACKAGES, *RENEWED) if is_ours],
-            commit_message="Deploy VocalFlows",
-        )
-    return f"{api.endpoint}/spaces/{space}"
-
-
-def _to_folder(draft: Path, folder: Path) -> str:
-    if (folder / CONTENTS / INDEX).exists():
-        for stale in RENEWED:
-            remove(folder / stale)
-    theirs, ours = folder / ".gitignore", draft / ".gitignore"
-    if theirs.exists():  # even without --force, as hidden files do not count against a folder
-        rules = dict.fromkeys(theirs.read_bytes().splitlines() + ours.read_bytes().splitlines())
-        ours.write_bytes(b"\n".join(rules) + b"\n")
-    return str(shutil.copytree(draft, folder, dirs_exist_ok=True))
+    options = {"space_sdk": "gradio", "space_hardware": HARDWARE[hardware]}
+    try:
+        with output_repo(repo_id, "space", _SPACE, action="deploy", public=public, **options) as space:
+            if not (space.is_empty or space.written or force):
+                raise VocalFlowsError(
+                    f"{repo_id} holds something else: choose another, or pass --force to write there."
+                )
+            _send(draft, space)
+    except SetupError as error:
+        if (
+            isinstance(cause := error.__cause__, HfHubHTTPError)
+            and cause.response.status_code == _PAYMENT_REQUIRED
+        ):
+            raise VocalFlowsError(f"Cannot deploy to {repo_id}: {_UNPAID[hardware]}") from error
+        raise
+    if answers:
+        with hub_errors(f"Cannot set {ANSWERS_VARIABLE} of {repo_id}"):
+            HfApi().add_space_variable(space.place, ANSWERS_VARIABLE, answers)
+    return space.url
 
 
 def deploy(
@@ -108,4 +107,6 @@ def deploy(
         write_program(draft, zerogpu=hardware == "zerogpu")
         if to_dir is None:
             return _to_hub(draft, str(repo_id), hardware, answers, public=public, force=force)
-        return _to_folder(draft, Path(to_dir))
+        with OutputFolder(to_dir, _SPACE, force=force).writing() as folder:
+            _send(draft, folder)
+        return str(to_dir)

@@ -5,6 +5,7 @@ import re
 from pathlib import Path
 
 from vocalflows_bench.benchmark.records import Hardware
+from vocalflows_bench.recognizers import Recognizer
 from vocalflows_data.hardware import choose_device, usable_cores
 
 
@@ -24,5 +25,10 @@ def _gpu_name(device: str) -> str | None:
     return str(torch.cuda.get_device_name(device))
 
 
-def this_machine(device: str | None) -> Hardware:
-    return Hardware(_cpu_name(), usable_cores(), _gpu_name(choose_device(device)))
+def hardware_of(recognizer: Recognizer) -> Hardware:
+    """By the recognizer's own `device`. One that has none ran on the CPU only if there is nothing else."""
+    if device := getattr(recognizer, "device", None):
+        gpu = _gpu_name(str(device))
+    else:
+        gpu = None if choose_device(None) == "cpu" else "unknown hardware"
+    return Hardware(_cpu_name(), usable_cores(), gpu)

@@ -1,20 +1,19 @@
 """A result as the `model-index` metadata of a model card."""
 
-import re
 from pathlib import Path
 from typing import Any
 
-import yaml
-
 from vocalflows_bench.benchmark.records import Result
+from vocalflows_bench.benchmark.storing import METADATA, RUN
 from vocalflows_bench.benchmark.summary import set_title
 from vocalflows_data.errors import VocalFlowsError
 from vocalflows_data.files import write_bytes
 from vocalflows_data.hub import first_line, hub_errors, is_hub_id
+from vocalflows_data.output import OutputFolder
+from vocalflows_data.templates import CARD_FAULTS, split_card, with_metadata, yaml_text
 
-CARD, METADATA = "README.md", "model-index.yaml"
+CARD = "README.md"
 _KEY = "model-index"
-_HEADER = re.compile(r"\A\ufeff?\s*---[ \t]*\r?\n(.*?)^---[ \t]*\r?$", re.DOTALL | re.MULTILINE)
 
 
 def _entry(result: Result) -> dict[str, Any]:
@@ -44,32 +43,10 @@ def _indexed(index: list[dict[str, Any]], result: Result) -> list[dict[str, Any]
     return [model | {"results": [*others, entry]}, *index[1:]]
 
 
-def _block(index: list[dict[str, Any]]) -> str:
-    return yaml.safe_dump({_KEY: index}, sort_keys=False, allow_unicode=True)
-
-
-def _header_with(header: str, result: Result, line_end: str) -> str:
-    """Only the lines of `model-index` are written anew, so that the rest keeps its order and comments."""
-    metadata = yaml.safe_load(header) or {}
-    index = _indexed(metadata.get(_KEY) or [], result)
-    block = _block(index).replace("\n", line_end)
-    lines = re.search(rf"^{_KEY}:.*\n(?:(?:[ \t-].*|\r?)\n)*", header, re.MULTILINE)
-    edited = header[: lines.start()] + block + header[lines.end() :] if lines else header + block
-    if yaml.safe_load(edited) != metadata | {_KEY: index}:
-        raise ValueError("its other entries would change")
-    return edited
-
-
 def card_with(card: bytes, result: Result) -> bytes:
     try:
-        text = card.decode()
-        line_end = "\r\n" if "\r\n" in text else "\n"
-        if found := _HEADER.match(text):
-            edited = _header_with(found[1], result, line_end)
-            return (text[: found.start(1)] + edited + text[found.end(1) :]).encode()
-        header = f"---{line_end}{_header_with('', result, line_end)}---{line_end}"
-        return (header + text.removeprefix("\ufeff")).encode()
-    except (yaml.YAMLError, ValueError, TypeError, AttributeError, KeyError) as error:
+        return with_metadata(card, _KEY, _indexed(split_card(card)[0].get(_KEY) or [], result))
+    except CARD_FAULTS as error:
         raise VocalFlowsError(
             "The model card is left as it was: it is not UTF-8 with plain YAML metadata "
             f"({first_line(error)}). Paste the run's {METADATA} into it."
@@ -77,7 +54,9 @@ def card_with(card: bytes, result: Result) -> bytes:
 
 
 def write_metadata(run: Path, result: Result) -> Path:
-    write_bytes(run / METADATA, _block(_indexed([], result)).encode())
+    with OutputFolder(run, RUN, force=True).writing() as out:
+        out.write(METADATA, yaml_text({_KEY: _indexed([], result)}).encode())
+        out.add()
     return run / METADATA
 
 

@@ -1,19 +1,21 @@
 """For models that run elsewhere: the audio to predict on, and the score of what comes back."""
 
+import json
 from pathlib import Path
 
 import numpy as np
 
 from vocalflows_bench.benchmark import journal
 from vocalflows_bench.benchmark.predictions import read_predictions
-from vocalflows_bench.benchmark.records import MAX_LABEL, Model, Result
+from vocalflows_bench.benchmark.records import Result
 from vocalflows_bench.benchmark.report import write_report
+from vocalflows_bench.benchmark.running import named_model
 from vocalflows_bench.benchmark.scoring import chosen, fully_scored, texts_of, unscored
-from vocalflows_bench.benchmark.storing import json_lines, write_result
+from vocalflows_bench.benchmark.storing import json_lines, result_folder, write_result
 from vocalflows_bench.corpora import Corpus, CorpusSong, clips_of
 from vocalflows_data.audio import SPEECH_RATE, clean_flac, encode_audio
-from vocalflows_data.errors import require_between
-from vocalflows_data.files import locked, printable, require_free, write_bytes
+from vocalflows_data.errors import VocalFlowsError
+from vocalflows_data.output import Kind, Output, OutputFolder
 from vocalflows_data.textfiles import MAX_TEXT_BYTES
 
 ITEMS = "items.jsonl"
@@ -31,27 +33,25 @@ def _audio_files(song: CorpusSong, task: str, audio: str) -> list[bytes]:
     return [encode_audio(clip if len(clip) else _UNSUNG, SPEECH_RATE) for clip in clips]
 
 
+def _earlier_items(out: Output) -> list[str]:
+    names = [json.loads(line)["audio"] for line in out.fetch(ITEMS).read_bytes().splitlines()]
+    return [ITEMS, *names] if names == [f"audio/{n + 1:05d}.flac" for n in range(len(names))] else []
+
+
 def export_items(
     corpus: Corpus, out: str | Path, *, task: str | None = None, audio: str | None = None, force: bool = False
 ) -> int:
     """Write a FLAC for each item, and `items.jsonl` with its `id` and `audio`. Returns how many there are."""
-    folder, (task, audio) = Path(out), chosen(corpus, task, audio)
-    require_free(folder, force=force)
+    task, audio = chosen(corpus, task, audio)
     rows: list[dict[str, str]] = []
-    for song in corpus.songs:
-        for item, content in zip(song.items(task), _audio_files(song, task, audio), strict=True):
-            rows.append({"id": item.id, "audio": f"audio/{len(rows) + 1:05d}.flac"})
-            write_bytes(folder / rows[-1]["audio"], content)
-    write_bytes(folder / ITEMS, json_lines(rows))
+    with OutputFolder(out, Kind("items", ITEMS, _earlier_items), force=force).writing() as folder:
+        for song in corpus.songs:
+            for item, content in zip(song.items(task), _audio_files(song, task, audio), strict=True):
+                rows.append({"id": item.id, "audio": f"audio/{len(rows) + 1:05d}.flac"})
+                folder.write(rows[-1]["audio"], content)
+        folder.write(ITEMS, json_lines(rows))
+        folder.replace()
     return len(rows)
-
-
-def _model(name: str, revision: str) -> Model:
-    # A name is shared, and a local path must not be.
-    name = Path(name).name if Path(name).is_absolute() or name.startswith((".", "~")) else name.strip()
-    require_between("length of the model's name", len(name), 1, MAX_LABEL)
-    require_between("length of the model's revision", len(revision), 0, MAX_LABEL)
-    return Model(printable(name), printable(revision))
 
 
 def score_predictions(
@@ -69,12 +69,13 @@ def score_predictions(
     """Score a file of predictions. With `out`, write the folder that `bench run` would."""
     path, (task, audio) = Path(predictions), chosen(corpus, task, audio)
     texts = texts_of(corpus, task, read_predictions(path, item_ids(corpus, task), max_bytes=max_bytes))
-    result = fully_scored(unscored(corpus, task, audio, _model(name or path.stem, revision)), texts)
+    result = fully_scored(unscored(corpus, task, audio, named_model(name or path.stem, revision)), texts)
     if out is not None:
-        folder = Path(out)
-        require_free(folder, force=force)
-        with locked(folder):
-            journal.forget(folder)
+        if (Path(out) / journal.JOURNAL).exists() and not force:
+            raise VocalFlowsError(f"{out} holds an unfinished run: choose another folder, or pass --force.")
+        with result_folder(Path(out), len(corpus.songs), force=force).writing() as folder:
             write_result(folder, result, texts)
             write_report(folder, corpus, result, texts)
+            folder.replace()
+            journal.end(folder.path)
     return result

@@ -6,15 +6,14 @@ from itertools import accumulate
 from pathlib import Path
 
 from vocalflows_bench.benchmark.records import Result, SongText
+from vocalflows_bench.benchmark.storing import REPORT, REPORT_AUDIO, report_audio
 from vocalflows_bench.benchmark.summary import facts, percent
 from vocalflows_bench.corpora import Corpus, CorpusSong, Item, clips_of
 from vocalflows_bench.error_rates import aligned_words, pooled
 from vocalflows_bench.normalizer import normalize
 from vocalflows_data.audio import SPEECH_RATE, encode_audio
-from vocalflows_data.files import staged, write_bytes
+from vocalflows_data.output import OutputFolder
 from vocalflows_data.templates import render
-
-REPORT, _AUDIO_FOLDER = "report.html", "report_audio"
 
 
 @dataclass(frozen=True)
@@ -43,16 +42,10 @@ def _stretches(song: CorpusSong, text: SongText, task: str) -> list[_Stretch]:
     return [_Stretch(item, words) for item, words in zip(song.items(task), aligned, strict=True)]
 
 
-def _write_audio(folder: Path, corpus: Corpus, audio: str) -> None:
-    with staged(folder / _AUDIO_FOLDER) as draft:
-        draft.mkdir()
-        for number, song in enumerate(corpus.songs, start=1):
-            samples = clips_of(song, song.items("song"), audio)[0]
-            (draft / f"{number}.mp3").write_bytes(encode_audio(samples, SPEECH_RATE, "mp3"))
-
-
-def write_report(folder: Path, corpus: Corpus, result: Result, texts: Sequence[SongText]) -> None:
-    _write_audio(folder, corpus, result.audio)
+def write_report(out: OutputFolder, corpus: Corpus, result: Result, texts: Sequence[SongText]) -> None:
+    for name, song in zip(report_audio(len(corpus.songs)), corpus.songs, strict=True):
+        samples = clips_of(song, song.items("song"), result.audio)[0]
+        out.write(name, encode_audio(samples, SPEECH_RATE, "mp3"))
     page = render(
         Path(__file__).with_name(REPORT),
         result=result,
@@ -62,7 +55,7 @@ def write_report(folder: Path, corpus: Corpus, result: Result, texts: Sequence[S
             (score, _stretches(song, text, result.task))
             for score, song, text in zip(result.songs, corpus.songs, texts, strict=True)
         ],
-        audio_folder=_AUDIO_FOLDER,
+        audio_folder=REPORT_AUDIO,
         percent=percent,
     )
-    write_bytes(folder / REPORT, page.encode())
+    out.write(REPORT, page.encode())

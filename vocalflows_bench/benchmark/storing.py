@@ -1,7 +1,7 @@
 """A result's folder: `result.json`, and the predictions and references that it was scored from."""
 
 import json
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any, TypeVar
@@ -12,11 +12,13 @@ from vocalflows_bench.benchmark.predictions import read_predictions
 from vocalflows_bench.benchmark.records import Answer, Result, SongText
 from vocalflows_bench.error_rates import pooled
 from vocalflows_data.errors import VocalFlowsError
-from vocalflows_data.files import write_bytes, write_json
+from vocalflows_data.files import json_bytes, read_versioned
+from vocalflows_data.output import Kind, Output, OutputFolder
 from vocalflows_data.textfiles import read_text
 
 FORMAT_VERSION = 1
 RESULT, PREDICTIONS, REFERENCES = "result.json", "predictions.jsonl", "references.json"
+SETTINGS, REPORT, REPORT_AUDIO, METADATA = "run.json", "report.html", "report_audio", "model-index.yaml"
 
 Record = TypeVar("Record")
 
@@ -56,8 +58,31 @@ def read_record(path: Path, kind: type[Record]) -> Record:
         ) from error
 
 
-def write_record(path: Path, record: dict[str, Any]) -> None:
-    write_json(path, {"format_version": FORMAT_VERSION} | record)
+def write_record(out: OutputFolder, name: str, record: dict[str, Any]) -> None:
+    out.write(name, json_bytes({"format_version": FORMAT_VERSION} | record))
+
+
+def report_audio(songs: int) -> list[str]:
+    return [f"{REPORT_AUDIO}/{number}.mp3" for number in range(1, songs + 1)]
+
+
+def _earlier_files(out: Output) -> Iterator[str]:
+    """A run that was killed has settings and no result, and `bench score` wrote a result and no settings."""
+    if out.has(SETTINGS) and "recipe_version" in read_versioned(out.fetch(SETTINGS), FORMAT_VERSION):
+        yield from (SETTINGS, "timings.jsonl", PREDICTIONS)
+    if out.has(RESULT):
+        songs = len(read_record(out.fetch(RESULT), Result).songs)
+        yield from (RESULT, PREDICTIONS, REFERENCES, REPORT, METADATA, *report_audio(songs))
+
+
+RUN = Kind("benchmark", RESULT, _earlier_files)
+
+
+def result_folder(folder: Path, songs: int, *, force: bool) -> OutputFolder:
+    """Refuses a folder that has no room for a result, before anything is transcribed."""
+    out = OutputFolder(folder, RUN, force=force)
+    out.require_room([RESULT, PREDICTIONS, REFERENCES, REPORT, *report_audio(songs)])
+    return out
 
 
 def json_lines(rows: Iterable[dict[str, Any]]) -> bytes:
@@ -81,14 +106,12 @@ def result_record(result: Result) -> dict[str, Any]:
     return {name: getattr(result, name) for name in figures} | counts | {"acts": acts} | asdict(result)
 
 
-def write_result(folder: Path, result: Result, texts: Sequence[SongText]) -> None:
-    """`result.json` comes last: a folder that has it is whole."""
-    (folder / RESULT).unlink(missing_ok=True)
+def write_result(out: OutputFolder, result: Result, texts: Sequence[SongText]) -> None:
     answers = [answer for text in texts for answer in text.answers]
-    write_bytes(folder / PREDICTIONS, json_lines({"id": a.id, "text": a.prediction} for a in answers))
+    out.write(PREDICTIONS, json_lines({"id": a.id, "text": a.prediction} for a in answers))
     songs = tuple(_Reference(t.id, t.lyrics, {a.id: a.reference for a in t.answers}) for t in texts)
-    write_record(folder / REFERENCES, asdict(_References(songs)))
-    write_record(folder / RESULT, result_record(result))
+    write_record(out, REFERENCES, asdict(_References(songs)))
+    write_record(out, RESULT, result_record(result))
 
 
 def read_result(folder: Path) -> tuple[Result, tuple[SongText, ...]]:

@@ -129,6 +129,8 @@ def submit(run: str | Path, repo_id: str | None = None, *, to_dir: str | Path | 
     if to_dir is None:
         place = _pull_request(str(repo_id), name, content, f"Add {Path(name).stem}")
     else:
-        write_bytes(Path(to_dir, name), content)
-        place = str(Path(to_dir, name))
+        if (path := Path(to_dir, name)).exists() and path.read_bytes() != content:
+            raise VocalFlowsError(f"{path} has been edited, and would be lost: move it away.")
+        write_bytes(path, content)
+        place = str(path)
     return Submitted(place, submission.result, submission.texts is None)

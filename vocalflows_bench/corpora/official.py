@@ -15,7 +15,7 @@ from vocalflows_data.errors import VocalFlowsError
 from vocalflows_data.files import text_digest
 from vocalflows_data.separation import separator_label
 from vocalflows_data.songs import find_songs
-from vocalflows_data.songs.identity import name_key
+from vocalflows_data.songs.names import name_key
 
 # A fingerprint holds normalised text, so these may change with the normaliser's version.
 OFFICIAL_SETS = {

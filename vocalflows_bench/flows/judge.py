@@ -1,6 +1,6 @@
 """The judge: a recognizer that had no part in making the takes."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from pathlib import Path
 
 from tqdm import tqdm
@@ -10,36 +10,39 @@ from vocalflows_bench.recognizers import Recognizer, load_recognizer, provenance
 from vocalflows_bench.recognizers.own import names_function
 from vocalflows_bench.recognizers.protocol import longest_of
 from vocalflows_bench.recognizers.seq2seq import Seq2SeqRecognizer
+from vocalflows_bench.takes import guides_of
 from vocalflows_bench.transcription.pieces import sung_pieces
 from vocalflows_data.audio import SPEECH_RATE, Samples, Seconds, cut, read_audio
 from vocalflows_data.errors import VocalFlowsError
 from vocalflows_data.files import file_digest, read_versioned, text_digest, write_json
 from vocalflows_data.hardware import choose_device
-from vocalflows_data.hub import model_config, model_folder
+from vocalflows_data.model_files import has_code, model_config, model_folder
 
 JUDGE = "openai/whisper-small"
 _CACHE_VERSION = 1
 _FILES_AT_ONCE = 16
 
 
-def load_judge(name: str = JUDGE, device: str | None = None) -> Recognizer:
+def load_judge(
+    name: str = JUDGE, device: str | None = None, *, trust_remote_code: bool = False
+) -> Recognizer:
     """Whisper decodes greedily here, without the rules for whole songs, which could pass over a poor take."""
-    if names_function(name) or model_config(model_folder(name)).get("model_type") != "whisper":
-        return load_recognizer(name, device)
+    config = (
+        {} if names_function(name) else model_config(model_folder(name, trust_remote_code=trust_remote_code))
+    )
+    if config.get("model_type") != "whisper" or has_code(config):
+        return load_recognizer(name, device, trust_remote_code=trust_remote_code)
     from vocalflows_bench.recognizers.whisper import fastest_dtype  # imports torch
 
     return Seq2SeqRecognizer(name, device, fastest_dtype(choose_device(device)))
 
 
-def require_independent(judge: str, suggestions: Iterable[SavedSuggestion]) -> None:
-    """Names are compared by their last part, since one model may go by a Hub id and by a folder."""
+def require_independent(judge: str, lineage: Collection[str], suggestions: Iterable[SavedSuggestion]) -> None:
     for suggestion in suggestions:
-        guide = str(suggestion.settings.get("recognizer"))
-        was_searched = suggestion.settings.get("method") != "random"
-        if was_searched and Path(guide).name.casefold() == Path(judge).name.casefold():
+        if not set(lineage).isdisjoint(guides_of(suggestion.settings)):
             raise VocalFlowsError(
-                f"{judge} guided the search for {suggestion.folder}, and would flatter its takes: "
-                "choose another --judge."
+                f"{judge}, or a model that it is related to, guided the search for {suggestion.folder}, "
+                "and would flatter its takes: choose another --judge."
             )
 
 

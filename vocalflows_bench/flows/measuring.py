@@ -12,7 +12,8 @@ from vocalflows_bench.flows.groups import grouped
 from vocalflows_bench.flows.judge import JUDGE, load_judge, require_independent, transcripts
 from vocalflows_bench.flows.variety import Variety, variety_of
 from vocalflows_bench.normalizer import NORMALIZER_VERSION
-from vocalflows_bench.recognizers import Recognizer, provenance_of
+from vocalflows_bench.provenance import name_mark
+from vocalflows_bench.recognizers import Recognizer, lineage_of, provenance_of
 from vocalflows_bench.statistics import interval
 
 FLOWS_VERSION = 1
@@ -86,17 +87,20 @@ def _group(label: str, members: Sequence[SavedSuggestion], heard: Mapping[Path, 
 
 def measure_flows(
     *folders: str | Path,
-    judge: str | Recognizer = JUDGE,
+    judge: str | Path | Recognizer = JUDGE,
     device: str | None = None,
     cache: str | Path | None = None,
+    trust_remote_code: bool = False,
     progress: bool = False,
 ) -> FlowReport:
     """Of every suggestion in and below `folders`. A judge that guided the search for one is refused."""
     suggestions = find_suggestions([Path(folder) for folder in folders])
-    require_independent(judge if isinstance(judge, str) else judge.name, suggestions)
-    recognizer = load_judge(judge, device) if isinstance(judge, str) else judge
+    if isinstance(judge, str | Path):
+        require_independent(str(judge), [name_mark(str(judge))], suggestions)  # before it is downloaded
+        judge = load_judge(str(judge), device, trust_remote_code=trust_remote_code)
+    require_independent(judge.name, lineage_of(judge), suggestions)
     files = [take.audio for suggestion in suggestions for take in suggestion.takes]
-    texts = transcripts(recognizer, files, Path(cache) if cache else None, progress=progress)
-    heard, model = dict(zip(files, texts, strict=True)), provenance_of(recognizer)
+    texts = transcripts(judge, files, Path(cache) if cache else None, progress=progress)
+    heard, model = dict(zip(files, texts, strict=True)), provenance_of(judge)
     groups = tuple(_group(label, members, heard) for label, members in grouped(suggestions).items())
     return FlowReport(model.name, model.revision, model.precision, groups)

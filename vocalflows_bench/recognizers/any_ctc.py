@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from vocalflows_bench.provenance import Provenance, model_provenance
 from vocalflows_data.audio import SPEECH_RATE, Samples
 from vocalflows_data.hardware import choose_device
-from vocalflows_data.hub import hub_errors, model_folder, quiet_transformers
+from vocalflows_data.model_files import model_errors, model_folder, quiet_transformers
 
 
 class ProcessorCtcRecognizer:
@@ -15,18 +15,19 @@ class ProcessorCtcRecognizer:
         from transformers import AutoFeatureExtractor, AutoModelForCTC, AutoTokenizer
 
         quiet_transformers()
-        self.name, self._folder = name, model_folder(name, code=trust_remote_code)
+        self.name, self.folder = name, model_folder(name, trust_remote_code=trust_remote_code)
         trust = {"trust_remote_code": trust_remote_code}
-        with hub_errors(f"{name} cannot be loaded as a CTC model"):
+        with model_errors(f"{name} cannot be loaded as a CTC model"):
             model = AutoModelForCTC.from_pretrained(
-                self._folder, dtype="float32", use_safetensors=True, **trust
+                self.folder, dtype="float32", use_safetensors=True, **trust
             )
-            self._features = AutoFeatureExtractor.from_pretrained(self._folder, **trust)
-            self._tokenizer = AutoTokenizer.from_pretrained(self._folder, **trust)
-        self._model = model.to(choose_device(device)).eval()
+            self._features = AutoFeatureExtractor.from_pretrained(self.folder, **trust)
+            self._tokenizer = AutoTokenizer.from_pretrained(self.folder, **trust)
+        self.device = choose_device(device)
+        self._model = model.to(self.device).eval()
 
     def provenance(self) -> Provenance:
-        return model_provenance(self.name, self._folder, "float32")
+        return model_provenance(self.name, self.folder, "float32")
 
     def transcribe(self, clips: Sequence[Samples]) -> list[str]:
         """A clip at a time, since padding changes what some models hear."""

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
+from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,8 +14,7 @@ from vocalflows_bench.recognizers.protocol import HeardLine
 from vocalflows_data.alignment.viterbi import Chain, best_path
 from vocalflows_data.audio import Samples, Seconds
 from vocalflows_data.ctc import Alphabet, CtcModel, LogProbs
-from vocalflows_data.ctc.runtimes import has_int8_graph
-from vocalflows_data.hub import model_folder
+from vocalflows_data.model_files import model_folder
 
 # For a symbol that cannot be placed at all, as when there are more symbols than frames.
 _WORST_SYMBOL_NATS = 20.0
@@ -29,13 +29,19 @@ class CtcRecognizer:
     def name(self) -> str:
         return self.model.name
 
+    @property
+    def device(self) -> str:
+        return self.model.device
+
+    @property
+    def folder(self) -> Path | None:
+        return self.model.folder
+
     def transcribe(self, clips: Sequence[Samples]) -> list[str]:
         return [self.model.alphabet.decode(log_probs) for log_probs in self.model.log_probs(clips)]
 
     def provenance(self) -> Provenance:
-        folder = model_folder(self.name)
-        is_int8 = self.model.device == "cpu" and has_int8_graph(folder)
-        return model_provenance(self.name, folder, "int8" if is_int8 else "float32")
+        return model_provenance(self.name, self.folder or model_folder(self.name), self.model.precision)
 
     def lines(self, pieces: Sequence[Samples]) -> list[list[HeardLine]]:
         return [heard_lines(log_probs, self.model) for log_probs in self.model.log_probs(pieces)]

@@ -42,6 +42,7 @@ class FunctionRecognizer:
     function: Callable[[Samples], str]
     revision: str
     longest: Seconds
+    device: str | None = None
 
     def provenance(self) -> Provenance:
         return Provenance(self.name, self.revision)
@@ -56,7 +57,7 @@ class FunctionRecognizer:
 
 
 def load_function(name: str) -> FunctionRecognizer:
-    """The module is installed, or lies in the working folder. The function may have `longest`."""
+    """The module is installed, or lies in the working folder. It may have `longest` and `device`."""
     if (here := str(Path.cwd())) not in sys.path:
         sys.path.append(here)
     with _blaming(f"The recognizer {name} cannot be imported"):
@@ -68,4 +69,4 @@ def load_function(name: str) -> FunctionRecognizer:
     longest = getattr(function, "longest", USUAL_WINDOW)
     if not (isinstance(longest, Real) and float(longest) >= 2):
         raise SetupError(f"{name}.longest must be at least 2 seconds, not {longest!r}.")
-    return FunctionRecognizer(name, function, revision, float(longest))
+    return FunctionRecognizer(name, function, revision, float(longest), getattr(function, "device", None))

@@ -11,7 +11,7 @@ USUAL_WINDOW: Seconds = 30.0
 
 
 class Recognizer(Protocol):
-    """It may also have `longest`, the seconds that it can hear at once, and `provenance()`."""
+    """It may also have `longest`, the seconds that it can hear at once, `device` and `provenance()`."""
 
     @property
     def name(self) -> str: ...

@@ -6,7 +6,7 @@ from vocalflows_bench.provenance import Provenance, model_provenance
 from vocalflows_bench.recognizers.protocol import USUAL_WINDOW, require_short
 from vocalflows_data.audio import SPEECH_RATE, Samples
 from vocalflows_data.hardware import choose_device
-from vocalflows_data.hub import hub_errors, model_folder, quiet_transformers
+from vocalflows_data.model_files import model_errors, model_folder, quiet_transformers
 
 TOKENS_A_SECOND = 12  # more than anyone sings, and an end to a repetition loop
 _BATCH = 8
@@ -24,16 +24,17 @@ class Seq2SeqRecognizer:
 
         quiet_transformers()
         self.name, self._dtype = name, dtype
-        self._folder = model_folder(name, code=trust_remote_code)
-        with hub_errors(f"{name} cannot be loaded as a CTC or sequence-to-sequence speech model"):
+        self.folder = model_folder(name, trust_remote_code=trust_remote_code)
+        with model_errors(f"{name} cannot be loaded as a CTC or sequence-to-sequence speech model"):
             model = AutoModelForSpeechSeq2Seq.from_pretrained(
-                self._folder, dtype=dtype, use_safetensors=True, trust_remote_code=trust_remote_code
+                self.folder, dtype=dtype, use_safetensors=True, trust_remote_code=trust_remote_code
             )
-            self._processor = AutoProcessor.from_pretrained(self._folder, trust_remote_code=trust_remote_code)
-        self._model = model.to(choose_device(device)).eval()
+            self._processor = AutoProcessor.from_pretrained(self.folder, trust_remote_code=trust_remote_code)
+        self.device = choose_device(device)
+        self._model = model.to(self.device).eval()
 
     def provenance(self) -> Provenance:
-        return model_provenance(self.name, self._folder, self._dtype)
+        return model_provenance(self.name, self.folder, self._dtype)
 
     def transcribe(self, clips: Sequence[Samples]) -> list[str]:
         require_short(self.name, clips, self.longest)

@@ -12,7 +12,7 @@ from vocalflows_bench.figures import png_bytes
 from vocalflows_bench.similarity.features import FRAME_SECONDS, MFCCS, RANGE_DB, Sound, analysed, band_edges
 from vocalflows_bench.similarity.scores import Similarity
 from vocalflows_data.audio import SPEECH_RATE
-from vocalflows_data.files import require_free, write_bytes
+from vocalflows_data.output import Kind, OutputFolder
 
 _NAMES = ("A, the reference", "B, the input", "B warped onto A")
 _KILOHERTZ = (0.25, 1, 2, 4, 7)
@@ -84,8 +84,6 @@ def alignment_figure(result: Similarity) -> Figure:
 
 
 def save_figures(result: Similarity, folder: str | Path, *, force: bool = False) -> list[Path]:
-    require_free(Path(folder), force=force)
+    out = OutputFolder(folder, Kind("similarity"), force=force)
     figures = {"figure-7.png": features_figure(result), "figure-8.png": alignment_figure(result)}
-    for name, figure in figures.items():
-        write_bytes(Path(folder, name), png_bytes(figure, dpi=120))
-    return [Path(folder, name) for name in figures]
+    return out.save({name: png_bytes(figure, dpi=120) for name, figure in figures.items()})

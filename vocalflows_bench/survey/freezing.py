@@ -10,10 +10,11 @@ import numpy as np
 
 from vocalflows_bench.survey.answers import BEEP_COUNTS
 from vocalflows_bench.survey.loudness import equally_loud
-from vocalflows_bench.survey.study import CLIPS, KEY, METHODS, Clip, Credit, Design, Study
+from vocalflows_bench.survey.study import CLIPS, KEY, METHODS, Clip, Credit, Design, Study, read_design
 from vocalflows_data.audio import VOICE_RATE, Samples, encode_audio
 from vocalflows_data.errors import VocalFlowsError
-from vocalflows_data.files import keep_only, require_free, write_bytes, write_json
+from vocalflows_data.files import json_bytes
+from vocalflows_data.output import Kind, Output, OutputFolder
 
 _BEEP_HERTZ = 660
 _BEEP_SAMPLES = VOICE_RATE // 4
@@ -43,6 +44,16 @@ def _clips(recordings: Sequence[Recording], lyrics: Sequence[str], digests: Sequ
     return clips
 
 
+def _earlier_files(out: Output) -> list[str]:
+    return [path.as_posix() for path in Study(Path(), read_design(out.fetch(KEY).parent)).frozen_files()]
+
+
+def study_folder(out: str | Path, *, force: bool) -> OutputFolder:
+    folder = OutputFolder(out, Kind("study", KEY, _earlier_files), force=force)
+    folder.require_room([KEY])
+    return folder
+
+
 def freeze_study(
     out: str | Path,
     recordings: Sequence[Recording],
@@ -56,7 +67,7 @@ def freeze_study(
     pairs = {(recording.lyric, recording.method) for recording in recordings}
     if not lyrics or pairs != {(lyric, method) for lyric in lyrics for method in METHODS}:
         raise VocalFlowsError("A study needs a take and a baseline clip of each of its lyrics.")
-    require_free(Path(out), force=force)
+    folder = study_folder(out, force=force)
     beeps = int(rng.choice(BEEP_COUNTS[1:-1]))  # not an end of the scale, which the careless favour
     sounds = equally_loud([*(recording.samples for recording in recordings), _beeps(beeps)], VOICE_RATE)
     files = [encode_audio(sound, VOICE_RATE, "wav") for sound in sounds]
@@ -64,8 +75,6 @@ def freeze_study(
     clips = tuple(_clips(recordings, lyrics, digests[:-1]))
     credits = tuple(sorted({credit for recording in recordings for credit in recording.credits}))
     study = Study(Path(out), Design(lyrics, clips, beeps, digests[-1], credits, dict(settings or {})))
-    for digest, file in zip(digests, files, strict=True):
-        write_bytes(study.clip_file(digest), file)
-    write_json(study.folder / KEY, study.design.to_record())
-    keep_only(study.folder / CLIPS, study.frozen_files(), ours=r"[0-9a-f]{64}\.wav")
+    sound_files = {f"{CLIPS}/{digest}.wav": file for digest, file in zip(digests, files, strict=True)}
+    folder.save(sound_files | {KEY: json_bytes(study.design.to_record())})
     return study

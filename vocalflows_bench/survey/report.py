@@ -19,14 +19,20 @@ from vocalflows_bench.survey.participants import (
 )
 from vocalflows_bench.survey.sources import Responses, read_responses
 from vocalflows_bench.survey.tables import Table, tables_of
-from vocalflows_data.files import remove, require_free, write_bytes, write_json
+from vocalflows_data.files import json_bytes, read_versioned
+from vocalflows_data.output import Kind, Output, OutputFolder
 from vocalflows_data.templates import render
 
 REPORT_VERSION = 1
 FIGURE = "figure-9.png"
-_RECORD = "report.json"
+_RECORD, _PAGE, _ANSWERS = "report.json", "report.html", "answers.csv"
 _FEW = 10
 _FORMULA_STARTS = tuple("=+-@＝＋－＠")
+
+
+def _earlier_files(out: Output) -> list[str]:
+    has_figure = bool(read_versioned(out.fetch(_RECORD), REPORT_VERSION)["findings"])
+    return [_RECORD, _PAGE, _ANSWERS, *[FIGURE] * has_figure]
 
 
 def _as_text(value: object) -> object:
@@ -98,12 +104,6 @@ class SurveyReport:
         """Write the page, figure, numbers and answers; without a folder, to a new `survey-report-N`."""
         if folder is None:
             folder = next(path for n in count(1) if not (path := Path(f"survey-report-{n}")).exists())
-        require_free(folder := Path(folder), force=force)
-        write_bytes(folder / "answers.csv", self._csv())
-        if self.findings:
-            write_bytes(folder / FIGURE, figure_png(self.findings))
-        elif (folder / _RECORD).exists():  # the figure is then an earlier report's
-            remove(folder / FIGURE)
         record = {
             "format_version": REPORT_VERSION,
             "study": self.responses.design.hash,
@@ -111,12 +111,13 @@ class SurveyReport:
             "other_studies": self.responses.other_studies,
             "findings": self.findings and asdict(self.findings),
         }
-        write_json(folder / _RECORD, record)
         page = render(
             Path(__file__).with_name("report.html"), notes=self.notes, tables=self.tables, figure=FIGURE
         )
-        write_bytes(folder / "report.html", page.encode())
-        return folder
+        files = {_ANSWERS: self._csv(), _PAGE: page.encode(), _RECORD: json_bytes(record)}
+        figure = {FIGURE: figure_png(self.findings)} if self.findings else {}
+        OutputFolder(folder, Kind("survey-report", _RECORD, _earlier_files), force=force).save(files | figure)
+        return Path(folder)
 
 
 def survey_report(source: str | Path, *, study: str | None = None) -> SurveyReport:

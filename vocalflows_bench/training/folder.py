@@ -1,52 +1,75 @@
 """A model's folder: the files that make the model, and the state of a run that is not finished."""
 
+import re
 import shutil
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from vocalflows_bench.provenance import TRAINING_RECORD
+from vocalflows_bench.training.record import read_training
 from vocalflows_data.errors import VocalFlowsError
-from vocalflows_data.files import keep_only, locked, read_versioned, remove, require_free, staged, write_json
+from vocalflows_data.files import read_versioned, remove, require_free, write_json
+from vocalflows_data.output import Kind, Output, OutputFolder
 
 CARD, FIGURE, CONFIG = "README.md", "training.png", "config.json"
 PREPROCESSOR = "preprocessor_config.json"
 SIDE_FILES = ("vocab.json", "tokenizer_config.json", PREPROCESSOR)
-# The config comes last: a folder without one is no model, so half of one is never loaded.
+# The config is the marker: a folder without one is no model, so half of one is never loaded.
 MODEL_FILES = (TRAINING_RECORD, CARD, FIGURE, *SIDE_FILES, "model.safetensors", CONFIG)
 # Decoded songs, and the Trainer's checkpoints with the optimizer's state in torch's pickle format.
 UNFINISHED = "unfinished-training"
 _RUN, _VERSION = "run.json", 1
+_STATE = re.compile(r"first|songs|speech|stage-\d+(-checkpoints)?|\.draft-[0-9a-f]{32}")
 
 
-def require_usable(out: Path, *, force: bool) -> None:
-    if not (out / UNFINISHED).is_dir():
-        require_free(out, force=force)
+def _earlier_files(out: Output) -> tuple[str, ...]:
+    return MODEL_FILES if read_training(out.fetch(TRAINING_RECORD).parent) else ()
+
+
+MODEL = Kind("model", CONFIG, _earlier_files)
+
+
+def model_output(out: Path, *, force: bool) -> OutputFolder:
+    """The folder for a run's model, provided that the model will have room there."""
+    folder = OutputFolder(out, MODEL, force=force or (out / UNFINISHED).is_dir())
+    folder.require_room(MODEL_FILES)
+    return folder
+
+
+def _clear(work: Path) -> None:
+    """Remove a run's own state, its record last."""
+    for path in [path for path in work.glob("*") if _STATE.fullmatch(path.name)]:
+        remove(path)
+    remove(work / _RUN)
+    with suppress(OSError):  # the user has put something there
+        work.rmdir()
 
 
 @contextmanager
-def claimed(out: Path, run: str, *, force: bool) -> Iterator[None]:
+def claimed(out: OutputFolder, run: str, *, force: bool) -> Iterator[None]:
     """Hold `out` for the run whose digest is `run`. That run's own state is kept, and no other's."""
-    work = out / UNFINISHED
-    with locked(out):
-        if not (work / _RUN).is_file() or read_versioned(work / _RUN, _VERSION)["run"] != run:
+    work = out.path / UNFINISHED
+    with out.writing():
+        earlier = read_versioned(work / _RUN, _VERSION).get("run") if (work / _RUN).is_file() else None
+        if earlier is None and (work.is_file() or any(work.glob("[!.]*"))):
+            raise VocalFlowsError(f"{work} holds files that `vocalflows train` did not write: move them.")
+        if earlier != run:
             if not force and any(work.glob("stage-*/*.json")):
                 raise VocalFlowsError(
-                    f"{out} holds an unfinished run with other data or settings: "
+                    f"{out.path} holds an unfinished run with other data or settings: "
                     "repeat that run's command to go on with it, or pass --force to begin again."
                 )
-            if not force and any(path != work and path.name[0] != "." for path in out.iterdir()):
-                require_free(out, force=False)
-            remove(work)
+            if not force and any(path != work and path.name[0] != "." for path in out.path.iterdir()):
+                require_free(out.path, force=False)
+            _clear(work)
             write_json(work / _RUN, {"format_version": _VERSION, "run": run})
-        keep_only(work)
         yield
-        remove(work)
+        _clear(work)
 
 
-def copy_model(source: Path, target: Path) -> None:
+def copy_model(source: Path, out: Output) -> None:
     """Only `MODEL_FILES`, whatever else lies beside them."""
-    (target / CONFIG).unlink(missing_ok=True)
     for name in MODEL_FILES:
-        with staged(target / name) as draft:
-            shutil.copyfile(source / name, draft)
+        shutil.copyfile(source / name, out.new_file(name))
+    out.replace()

@@ -1,6 +1,5 @@
 """The model that a run starts from, and a model made ready to learn."""
 
-import json
 import math
 import shutil
 from pathlib import Path
@@ -14,13 +13,13 @@ from vocalflows_bench.training.augmentation import Augmentation, masked
 from vocalflows_bench.training.folder import PREPROCESSOR
 from vocalflows_bench.training.settings import PRETRAINED, TrainSettings
 from vocalflows_data.audio import SPEECH_RATE
-from vocalflows_data.ctc import Alphabet, is_ctc
+from vocalflows_data.ctc import is_ctc
 from vocalflows_data.ctc.architectures import CLASSES
+from vocalflows_data.ctc.model import vocabulary_of
 from vocalflows_data.ctc.runtimes import load_torch_model
-from vocalflows_data.errors import SetupError, VocalFlowsError
+from vocalflows_data.errors import VocalFlowsError
 from vocalflows_data.files import write_json
-from vocalflows_data.hub import hub_errors, model_config, model_folder, quiet_transformers
-from vocalflows_data.vetting import names_kernel, vetted_config
+from vocalflows_data.model_files import model_config, model_errors, model_folder, quiet_transformers
 
 # The thesis's comma and full stop are not sung. Their places go to CTC's blank and the space.
 VOCABULARY = {symbol: index for index, symbol in enumerate(["<pad>", "|", "'", *ascii_lowercase])}
@@ -31,7 +30,6 @@ _FINE_TUNING = {
     # These two are the costly ones on a CPU. Layer drop and the other dropouts stay.
     "attention_dropout": 0.0,
     "activation_dropout": 0.0,
-    "dtype": "float32",
 }
 
 
@@ -39,9 +37,7 @@ def base_folder(settings: TrainSettings) -> Path | None:
     if settings.base_model is None:
         return None
     folder = model_folder(settings.base_model)
-    config = vetted_config(settings.base_model, folder)
-    if "auto_map" in config or names_kernel(config):
-        raise SetupError(f"{settings.base_model} comes with code of its own, which training does not run.")
+    config = model_config(folder)
     wanted = PRETRAINED if settings.arch == PRETRAINED else CLASSES[settings.arch][0].model_type
     if config.get("model_type") != wanted:
         raise VocalFlowsError(
@@ -61,9 +57,9 @@ def write_first_model(settings: TrainSettings, base: Path | None, folder: Path) 
         config, architecture = CLASSES[settings.arch]
         model = architecture(config(**settings.preset.layers))
     else:
-        with hub_errors(f"{settings.base_model} cannot be loaded as a base"):
+        with model_errors(f"{settings.base_model} cannot be loaded as a base"):
             if is_ctc(model_config(base)):
-                vocabulary = json.loads((base / "vocab.json").read_bytes())
+                vocabulary = vocabulary_of(base)
                 model = load_torch_model(base, **(_FINE_TUNING if settings.arch == PRETRAINED else {}))
             else:
                 model = load_torch_model(base, vocab_size=len(vocabulary), pad_token_id=0, **_FINE_TUNING)
@@ -77,11 +73,6 @@ def write_first_model(settings: TrainSettings, base: Path | None, folder: Path) 
         shutil.copyfile(base / PREPROCESSOR, folder / PREPROCESSOR)
     else:
         Wav2Vec2FeatureExtractor(return_attention_mask=takes_mask(model)).save_pretrained(folder)
-
-
-def alphabet_of(folder: Path) -> Alphabet:
-    config, vocabulary = model_config(folder), json.loads((folder / "vocab.json").read_bytes())
-    return Alphabet.from_vocabulary(vocabulary, config["pad_token_id"], config["vocab_size"])
 
 
 def takes_mask(model: Any) -> bool:

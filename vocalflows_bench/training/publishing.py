@@ -3,12 +3,12 @@
 from pathlib import Path
 
 from vocalflows_bench.provenance import TRAINING_RECORD
-from vocalflows_bench.training.folder import CONFIG, MODEL_FILES, UNFINISHED, copy_model
+from vocalflows_bench.training.folder import CONFIG, MODEL, MODEL_FILES, UNFINISHED, copy_model
 from vocalflows_bench.training.record import read_training
 from vocalflows_data.errors import VocalFlowsError
-from vocalflows_data.files import locked, require_free
-from vocalflows_data.hub import hub_errors, require_one_destination
+from vocalflows_data.hub import require_one_destination
 from vocalflows_data.licenses import terms_of
+from vocalflows_data.output import OutputFolder, output_repo
 
 _NAMES_SHOWN = 3
 
@@ -36,26 +36,6 @@ def _require_shareable(model: Path, *, allow_restricted: bool) -> None:
         )
 
 
-def _to_hub(model: Path, repo_id: str, *, public: bool, force: bool) -> str:
-    from huggingface_hub import HfApi
-
-    api = HfApi()
-    with hub_errors(f"Cannot publish to {repo_id}"):
-        address = api.create_repo(repo_id, private=not public, exist_ok=True)
-        held = [name for name in api.list_repo_files(address.repo_id) if name[0] != "."]
-    if held and not force:
-        raise VocalFlowsError(f"{repo_id} is not empty: choose another, or pass --force to write there.")
-    with hub_errors(f"Cannot publish to {repo_id}"):
-        api.upload_folder(
-            repo_id=address.repo_id,
-            folder_path=model,
-            allow_patterns=list(MODEL_FILES),
-            commit_message="Publish a recognizer",
-        )
-    visibility = "its visibility unchanged" if held else "public" if public else "private"
-    return f"{address} ({visibility}{'' if held else ' if it is new'})"
-
-
 def publish_model(
     model: str | Path,
     repo_id: str | None = None,
@@ -70,11 +50,15 @@ def publish_model(
     model = Path(model)
     _require_shareable(model, allow_restricted=allow_restricted)
     if to_dir is None:
-        return _to_hub(model, str(repo_id), public=public, force=force)
-    folder = Path(to_dir)
-    if folder.resolve() == model.resolve():
-        raise VocalFlowsError(f"{folder} is the model itself: publish to a folder of its own.")
-    require_free(folder, force=force)
-    with locked(folder):
+        with output_repo(str(repo_id), "model", MODEL, action="publish", public=public) as repo:
+            if not repo.is_empty and not force:
+                raise VocalFlowsError(
+                    f"{repo_id} is not empty: choose another, or pass --force to write there."
+                )
+            copy_model(model, repo)
+        return repo.address(public=public)
+    if Path(to_dir).resolve() == model.resolve():
+        raise VocalFlowsError(f"{to_dir} is the model itself: publish to a folder of its own.")
+    with OutputFolder(to_dir, MODEL, force=force).writing() as folder:
         copy_model(model, folder)
-    return str(folder)
+    return str(to_dir)

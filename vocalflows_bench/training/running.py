@@ -26,7 +26,7 @@ from vocalflows_bench.training.folder import (
     UNFINISHED,
     claimed,
     copy_model,
-    require_usable,
+    model_output,
 )
 from vocalflows_bench.training.lessons import Decoded, Lesson, counts_text, lesson_of
 from vocalflows_bench.training.pacing import budget_of
@@ -34,10 +34,12 @@ from vocalflows_bench.training.record import StageRecord, TrainingRecord, read_t
 from vocalflows_bench.training.settings import SPEECH, TrainSettings
 from vocalflows_bench.training.splitting import Source, Sources, as_heard, choose_sources
 from vocalflows_bench.training.stage import run_stage
+from vocalflows_data.ctc.model import alphabet_of
 from vocalflows_data.ctc.runtimes import input_scaling, load_torch_model
 from vocalflows_data.errors import VocalFlowsError
 from vocalflows_data.files import remove, staged, text_digest, write_bytes
 from vocalflows_data.hardware import choose_device
+from vocalflows_data.output import OutputFolder
 
 _RECORDED_SETTINGS = (
     "size",
@@ -102,7 +104,7 @@ def _lessons(run: _Run) -> list[Lesson]:
         audio[kind] = source, decoded(source.songs, source.audio, folder, progress=run.progress)
     model = load_torch_model(run.model_after(0))
     frames_in = cache(lambda samples: int(models.frames_of(model, torch.tensor(samples))))
-    alphabet = models.alphabet_of(run.model_after(0))
+    alphabet = alphabet_of(run.model_after(0))
     fault = partial(fault_of, alphabet=alphabet, frames_in=frames_in, fastest=run.augmentation.tempo)
     by_clip = run.settings.split_by == "clip"
     return [lesson_of(stage, audio, fault, by_clip=by_clip) for stage in run.settings.stage_names]
@@ -116,9 +118,7 @@ def _train_stage(run: _Run, number: int, lesson: Lesson) -> None:
         run.work / f"stage-{number + 1}-checkpoints",
     )
     model = models.learner(before, settings.freeze_layers, run.augmentation)
-    validation = Batches(
-        lesson.validation, models.alphabet_of(before), input_scaling(before), settings.preset
-    )
+    validation = Batches(lesson.validation, alphabet_of(before), input_scaling(before), settings.preset)
     training = replace(validation, clips=lesson.training, augmentation=run.augmentation, seed=settings.seed)
     budget = budget_of(settings, number, math.ceil(training.per_epoch / run.processes.num_processes))
     shape = "{l_bar}{bar}| [{elapsed}<{remaining}{postfix}]"
@@ -162,7 +162,7 @@ def _record_in(folder: Path) -> TrainingRecord:
     return record
 
 
-def _finish(last: Path, out: Path, record: TrainingRecord) -> None:
+def _finish(last: Path, out: OutputFolder, record: TrainingRecord) -> None:
     write_bytes(last / FIGURE, training_figure(f"Training of {record.arch}", record.stages))
     write_bytes(last / CARD, model_card(record))
     copy_model(last, out)
@@ -191,10 +191,12 @@ def train(
     notify: Callable[[str], None] = lambda _: None,
 ) -> TrainingRecord:
     """Train on the train split of `data`, and write the model to `out`. Called again, it resumes."""
+    if settings.device and settings.device.partition(":")[0] not in ("cpu", "cuda"):
+        raise VocalFlowsError(f"torch has no CTC loss on {settings.device}: train with --device cpu or cuda.")
     out, device = Path(out), choose_device(settings.device)
     if ":" in device:
         raise VocalFlowsError("Training uses every visible GPU: choose them with CUDA_VISIBLE_DEVICES.")
-    require_usable(out, force=force)
+    output = model_output(out, force=force)
     processes = PartialState(cpu=device == "cpu")
     is_writer = processes.is_main_process
     with processes.main_process_first():
@@ -203,7 +205,7 @@ def train(
     base = model_provenance(str(settings.base_model), folder, "") if folder else None
     run = _Run(settings, sources, out / UNFINISHED, device, processes, progress and is_writer)
     digest = _digest(settings, sources, base, processes.num_processes)
-    with claimed(out, digest, force=force) if is_writer else nullcontext():
+    with claimed(output, digest, force=force) if is_writer else nullcontext():
         with processes.main_process_first():
             if not run.model_after(0).is_dir():
                 with staged(run.model_after(0)) as draft:
@@ -219,5 +221,5 @@ def train(
         record = _record_in(run.model_after(len(lessons)))
         processes.wait_for_everyone()
         if is_writer:
-            _finish(run.model_after(len(lessons)), out, record)
+            _finish(run.model_after(len(lessons)), output, record)
     return record

@@ -12,7 +12,7 @@ from vocalflows_bench.training.settings import SPEECH, TrainSettings
 from vocalflows_data.errors import VocalFlowsError
 from vocalflows_data.files import text_digest
 from vocalflows_data.publishing.rights import public_license
-from vocalflows_data.songs.identity import name_key
+from vocalflows_data.songs.names import name_key, song_key
 
 HELD_OUT_CLIPS = 0.3  # the thesis's
 _VALIDATION_SONGS, _VALIDATION_SPEAKERS = 0.1, 0.02
@@ -53,7 +53,7 @@ def as_heard(song: CorpusSong) -> HeardSong:
 
 
 def _copies(wanted: Iterable[CorpusSong], among: Sequence[CorpusSong]) -> set[str]:
-    """The ids of the same songs: as the same file, or under the same name."""
+    """The ids of the same songs: as the same file, or as another version."""
     return set(Provenance("", "", heard=tuple(map(as_heard, wanted))).heard_among(among))
 
 
@@ -76,7 +76,7 @@ def named(names: Iterable[str], songs: Sequence[CorpusSong], owner: str) -> list
 
 def _drawn(songs: Sequence[CorpusSong], share: float) -> list[CorpusSong]:
     """Whole groups: at least one, unless it is the only one."""
-    keys = {song.id: name_key(song.artist, song.title) if song.title else song.group for song in songs}
+    keys = {song.id: song_key(song.artist, song.title) if song.title else song.group for song in songs}
     groups = sorted(set(keys.values()), key=lot)
     chosen = set(groups[: min(len(groups) - 1, max(1, round(share * len(groups))))])
     return [song for song in songs if keys[song.id] in chosen]

@@ -6,7 +6,8 @@ from vocalflows_bench.recognizers import Recognizer, load_recognizer
 from vocalflows_bench.transcription.recipe import transcribe_song
 from vocalflows_bench.transcription.transcript import Transcript
 from vocalflows_data.audio import SPEECH_RATE, VOICE_RATE, read_audio, resample
-from vocalflows_data.building.analysis import BuildSettings, stems_of
+from vocalflows_data.separation import load_separator
+from vocalflows_data.separation.ready import stem_in_step
 from vocalflows_data.songs.pairing import stem_beside
 
 DEFAULT_RECOGNIZER = "openai/whisper-large-v3-turbo"
@@ -26,9 +27,10 @@ def transcribe(
     mix = read_audio(path, SPEECH_RATE)
     stem = Path(vocals) if vocals else None if separator else stem_beside(path)
     voice = None
-    if stem or separator:
-        stems = stems_of(path, stem, BuildSettings(separator or "none", device=device))
-        voice = resample(stems.vocals, VOICE_RATE, SPEECH_RATE)
+    if stem:
+        voice, _ = stem_in_step(mix, read_audio(stem, SPEECH_RATE), SPEECH_RATE)
+    elif separator:
+        voice = resample(load_separator(separator, device).separate(path).vocals, VOICE_RATE, SPEECH_RATE)
     if isinstance(recognizer, str | Path):
         recognizer = load_recognizer(recognizer, device, trust_remote_code=trust_remote_code)
     return transcribe_song(mix, recognizer, vocals=voice)

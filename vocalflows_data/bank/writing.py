@@ -10,10 +10,8 @@ import numpy as np
 
 from vocalflows_data.bank.reading import BANK_VERSION, MANIFEST, BankSong
 from vocalflows_data.bank.segments import Segments
-from vocalflows_data.files import array_bytes, keep_only, staged, write_bytes, write_json
+from vocalflows_data.files import array_bytes, read_versioned, write_bytes, write_json
 from vocalflows_data.pronunciation import PHONEMES
-
-DATA_FILE = r"(index[0-9a-f]{16}|[0-9a-f]{24})\.(flac|npy)"
 
 
 @dataclass(frozen=True)
@@ -27,8 +25,12 @@ class BankPart:
     pitch: Path
 
 
-def write_bank(folder: Path, parts: Iterable[BankPart]) -> None:
-    """Files are named by content and the manifest goes last, so an earlier bank stays whole until then."""
+def write_bank(folder: Path, parts: Iterable[BankPart], beside: Path | None = None) -> list[str]:
+    """Write a bank into a new folder, less the songs' files that are `beside` already. Names all its files.
+
+    Files are named by content, so an earlier bank stays whole until its manifest is replaced.
+    """
+    folder.mkdir(parents=True, exist_ok=True)
     words: dict[str, int] = {}
     songs, tables = [], []
     for number, part in enumerate(parts):
@@ -38,9 +40,8 @@ def write_bank(folder: Path, parts: Iterable[BankPart]) -> None:
         songs.append(part.song)
         tables.append(table)
         for source, suffix in ((part.vocals, "flac"), (part.pitch, "npy")):
-            if not (target := folder / f"{part.song.key}.{suffix}").exists():
-                with staged(target) as draft:
-                    shutil.copyfile(source, draft)
+            if not ((beside or folder) / (name := f"{part.song.key}.{suffix}")).exists():
+                shutil.copyfile(source, folder / name)
     segments = np.concatenate(tables)
     segments = segments[np.argsort(segments["phoneme"], kind="stable")]
     content = array_bytes(segments)
@@ -54,5 +55,11 @@ def write_bank(folder: Path, parts: Iterable[BankPart]) -> None:
         "words": list(words),
     }
     write_json(folder / MANIFEST, manifest)
-    names = [MANIFEST, f"{index}.npy", *(f"{song.key}.{kind}" for song in songs for kind in ("flac", "npy"))]
-    keep_only(folder, {folder / name for name in names}, DATA_FILE)
+    return bank_files(folder)
+
+
+def bank_files(folder: Path) -> list[str]:
+    """The names of a bank's files, by its manifest."""
+    manifest = read_versioned(folder / MANIFEST, BANK_VERSION)
+    songs = (f"{song['key']}.{suffix}" for song in manifest["songs"] for suffix in ("flac", "npy"))
+    return [MANIFEST, f"{manifest['index']}.npy", *songs]

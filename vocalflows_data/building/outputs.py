@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Sequence
-from dataclasses import astuple, dataclass
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
@@ -11,16 +11,28 @@ import pyarrow as pa
 from vocalflows_data.alignment import Alignment
 from vocalflows_data.audio import VOICE_RATE, read_audio
 from vocalflows_data.bank import BankSong, Segments, write_bank
+from vocalflows_data.bank.reading import MANIFEST
 from vocalflows_data.bank.writing import BankPart
 from vocalflows_data.building.report import Remarks, remarks_on, report_page
-from vocalflows_data.building.store import Build, BuiltSong, Entry, Manifest
+from vocalflows_data.building.store import (
+    ANALYSES,
+    BANK,
+    CARDS,
+    REPORT,
+    Build,
+    BuiltSong,
+    Entry,
+    Manifest,
+    manifest_bytes,
+    song_files,
+)
 from vocalflows_data.dataset.cards import SongSummary, dataset_card
 from vocalflows_data.dataset.rows import clip_rows, phoneme_rows, song_row
-from vocalflows_data.dataset.schema import CONFIGS, DATASET_VERSION, DATASETS, Row, to_table, write_parquet
-from vocalflows_data.files import keep_only, staged, text_digest, write_bytes
+from vocalflows_data.dataset.schema import CONFIGS, DATASETS, Row, to_table, write_parquet
+from vocalflows_data.files import files_in, text_digest
+from vocalflows_data.output import OutputFolder
 from vocalflows_data.pronunciation import PHONEMES
-
-_TABLE_FILE = r".+-[0-9a-f]{16}\.parquet"
+from vocalflows_data.songs.finding import BUILD_MANIFEST
 
 
 @dataclass(frozen=True)
@@ -34,19 +46,18 @@ class Outline:
 
 
 def table_path(build: Build, song: BuiltSong, config: str) -> Path:
-    dataset = next(name for name, configs in DATASETS.items() if config in configs)
-    digest = text_digest(astuple(song), DATASET_VERSION)[:16]
-    return build.folder / dataset / config / f"{song.id}-{digest}.parquet"
+    return build.folder / song.table(config)
 
 
-def write_tables(build: Build, song: BuiltSong, entry: Entry, mix: Callable[[], bytes]) -> None:
+def write_tables(out: OutputFolder, song: BuiltSong, entry: Entry, mix: Callable[[], bytes]) -> None:
     """A Parquet file in each config for one song, and one table in memory. No card lists them yet."""
-    if all(table_path(build, song, config).exists() for config in CONFIGS):
+    if all(out.has(song.table(config)) for config in CONFIGS):
         return
 
     def write(config: str, table: pa.Table) -> None:
-        with staged(table_path(build, song, config)) as draft, draft.open("wb") as file:
-            write_parquet(table, file)
+        if not out.has(song.table(config)):
+            with out.new_file(song.table(config)).open("wb") as file:
+                write_parquet(table, file)
 
     def whole_song() -> Row:
         rest = entry.accompaniment.read_bytes() if entry.accompaniment.exists() else None
@@ -59,6 +70,7 @@ def write_tables(build: Build, song: BuiltSong, entry: Entry, mix: Callable[[], 
     for config in ("lines", "words"):
         write(config, to_table(config, clip_rows(config, song, alignment, vocals)))
     write("phonemes", to_table("phonemes", phoneme_rows(song.id, song.license, *entry.segments(), vocals)))
+    out.add()
 
 
 def _summary(song: BuiltSong, alignment: Alignment, segments: Segments) -> SongSummary:
@@ -81,26 +93,22 @@ def outline_of(song: BuiltSong, entry: Entry) -> Outline:
     return Outline(song, _summary(song, alignment, segments), part, remarks_on(alignment))
 
 
-def finish(build: Build, manifest: Manifest, outlines: Sequence[Outline]) -> None:
+def finish(out: OutputFolder, manifest: Manifest, outlines: Sequence[Outline]) -> None:
     """Make the manifest's songs the current ones. Until a card is replaced, its earlier files stay."""
     songs, summaries = manifest.songs, [outline.summary for outline in outlines]
-    report = report_page(build, manifest, summaries, [outline.remarks for outline in outlines])
-    write_bank(build.folder / "bank", (outline.bank_part for outline in outlines))
-    write_bytes(build.folder / "report.html", report)
-    build.write_manifest(manifest)
-    for dataset, configs in DATASETS.items():
-        folder = build.folder / dataset
+    out.write(REPORT, report_page(Build(out.path), manifest, summaries, [each.remarks for each in outlines]))
+    bank = write_bank(out.draft / BANK, (outline.bank_part for outline in outlines), out.path / BANK)
+    out.write(BUILD_MANIFEST, manifest_bytes(manifest))
+    for card, (dataset, configs) in zip(CARDS, DATASETS.items(), strict=True):
         files: dict[str, dict[str, list[str]]] = {config: {} for config in configs}
         for config in configs:
             for song in songs:
-                name = table_path(build, song, config).relative_to(folder).as_posix()
-                files[config].setdefault(song.split, []).append(name)
-        write_bytes(
-            folder / "README.md",
-            dataset_card(f"VocalFlows {dataset}", files, text_digest(songs), summaries, published=False),
-        )
-        keep_only(folder)
-        for config in configs:
-            keep_only(folder / config, {table_path(build, song, config) for song in songs}, _TABLE_FILE)
-    if not manifest.failed:  # a fault may pass, and then its song need not be analysed again
-        build.keep_entries(songs)
+                files[config].setdefault(song.split, []).append(song.table(config).partition("/")[2])
+        text = dataset_card(f"VocalFlows {dataset}", files, text_digest(songs), summaries, published=False)
+        out.write_card(card, text, needed=["configs"])
+    wanted = {*files_in(out.draft), *(f"{BANK}/{name}" for name in bank)}
+    wanted.update(*map(song_files, songs))
+    if manifest.failed:  # a fault may pass, and then its song need not be analysed again
+        wanted.update(name for name in out.written if name.startswith(f"{ANALYSES}/"))
+    out.add(last=[f"{BANK}/{MANIFEST}", BUILD_MANIFEST, *CARDS])
+    out.keep_only(wanted)

@@ -1,6 +1,7 @@
 """`build`: each song is analysed once, and kept by its content and the settings."""
 
-from collections.abc import Iterator, Sequence
+import logging
+from collections.abc import Container, Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass, field
 from importlib.metadata import version
@@ -11,16 +12,22 @@ from tqdm import tqdm
 from vocalflows_data.alignment.song import AlignmentSettings
 from vocalflows_data.building.analysis import GIVEN_STEM, Analysis, BuildSettings, Task
 from vocalflows_data.building.outputs import Outline, finish, outline_of, write_tables
-from vocalflows_data.building.store import BUILD_VERSION, Build, BuiltSong, Manifest
-from vocalflows_data.building.workers import analyse_all
+from vocalflows_data.building.store import BUILD_VERSION, Build, BuiltSong, Manifest, save_analysis
+from vocalflows_data.building.workers import analyse_all, require_running_cluster
 from vocalflows_data.dataset.cards import phoneme_counts
 from vocalflows_data.errors import SetupError, VocalFlowsError, require_between
 from vocalflows_data.files import file_digest, text_digest
 from vocalflows_data.lyrics import Lyrics, detect_language, read_lyrics
+from vocalflows_data.output import OutputFolder
 from vocalflows_data.separation import separator_label
-from vocalflows_data.songs import Problem, Song, find_songs, split_of
+from vocalflows_data.separation.ready import ready_stems
+from vocalflows_data.songs import Problem, Song, find_songs
+from vocalflows_data.songs.names import song_key
+from vocalflows_data.songs.splits import SplitSong, choose_splits
 
 MAX_FILE_BYTES = 1_500_000_000  # a Parquet cell holds 2 GB
+
+_log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -50,9 +57,10 @@ class Tally:
     def fail(self, name: str, error: VocalFlowsError) -> None:
         if isinstance(error, SetupError):
             raise error
+        _log.debug("Why %s failed:", name, exc_info=error)
         self.failed.append(Problem(name, str(error)))
 
-    def close(self, store: Build) -> BuildResult:
+    def close(self, out: OutputFolder) -> BuildResult:
         """Make these songs the build's own. With none, an earlier build stays as it is."""
         outlines = sorted(self.built, key=lambda outline: outline.song.id)
         built = tuple(outline.song for outline in outlines)
@@ -60,14 +68,16 @@ class Tally:
         if not built:
             causes = "".join(f"\n  {problem.name}: {problem.cause}" for problem in failed + skipped)
             raise VocalFlowsError(f"No song could be built.{causes}")
-        if dropped := sorted({song.id for song in store.manifest().songs} - {song.id for song in built}):
+        if dropped := sorted(
+            {song.id for song in Build(out.path).manifest().songs} - {song.id for song in built}
+        ):
             self.notices.append(f"No longer in the build: {', '.join(dropped)}.")
         recordings = {song.id: self.recordings[song.id] for song in built if song.id in self.recordings}
-        finish(store, Manifest(self.command, built, skipped, failed, recordings), outlines)
+        finish(out, Manifest(self.command, built, skipped, failed, recordings, stems_checked=True), outlines)
         counts = phoneme_counts([outline.summary for outline in outlines])
         missing = tuple(sorted(phoneme for phoneme, count in counts.items() if not count))
         return BuildResult(
-            store.folder, built, skipped, failed, sum(counts.values()), missing, tuple(self.notices)
+            out.path, built, skipped, failed, sum(counts.values()), missing, tuple(self.notices)
         )
 
 
@@ -79,22 +89,72 @@ def built_with(settings: BuildSettings) -> str:
     )
 
 
-def content_key(song: Song, lyrics: Lyrics, settings: BuildSettings) -> str:
-    """Changes with anything that changes the song's analysis, and with nothing else."""
+def audio_digests(song: Song) -> list[str]:
+    """Of its mix, and of its stem if it has one."""
     try:
         files = [path for path in (song.mix, song.vocals) if path]
         if too_large := [path.name for path in files if path.stat().st_size > MAX_FILE_BYTES]:
             raise VocalFlowsError(f"{too_large[0]} is larger than the limit of {MAX_FILE_BYTES / 1e9} GB.")
-        audio = [file_digest(path) for path in files]
+        return [file_digest(path) for path in files]
     except OSError as error:
         raise VocalFlowsError(f"Cannot read {Path(error.filename).name}: {error.strerror}.") from error
-    weights = sorted(
-        (path.name, path.stat().st_mtime_ns) for path in Path(settings.aligner).glob("*.safetensors")
-    )
-    separator = GIVEN_STEM if song.vocals else settings.separator
-    return text_digest(
-        BUILD_VERSION, audio, lyrics, separator, settings.aligner, weights, AlignmentSettings()
-    )[:24]
+
+
+@dataclass(frozen=True)
+class Inputs:
+    """A song, with what was read of its files."""
+
+    song: Song
+    lyrics: Lyrics
+    audio: list[str]
+
+    @classmethod
+    def of(cls, song: Song) -> "Inputs":
+        lyrics = read_lyrics(song.lyrics)
+        if not lyrics.lines:
+            raise VocalFlowsError(f"{song.lyrics.name} holds no lyrics.")
+        return cls(song, lyrics, audio_digests(song))
+
+    def for_split(self) -> SplitSong:
+        """Two sets of lyrics are one if they have the same words, however often they repeat them."""
+        words = {word for line in self.lyrics.lines for token in line.tokens for word in token.spoken}
+        song, digests = self.song, (self.audio[0], text_digest(sorted(words)))
+        return SplitSong(song.id, song_key(song.artist, song.title), digests, song.listed.split)
+
+    def key(
+        self, store: Build, settings: BuildSettings, *, checked: Container[str] = (), origin: str = ""
+    ) -> str:
+        """Changes with anything that changes the song's analysis, and with nothing else.
+
+        `checked` are keys whose stems are known to be in step. `origin` is the digest of the published song
+        that it is to restore.
+        """
+        song, folder = self.song, Path(settings.aligner)
+        weights = sorted((path.name, path.stat().st_mtime_ns) for path in folder.glob("*.safetensors"))
+        separator = GIVEN_STEM if song.vocals else settings.separator
+        key = text_digest(
+            BUILD_VERSION, self.audio, self.lyrics, separator, settings.aligner, weights, AlignmentSettings()
+        )[:24]
+        key = text_digest(origin, key)[:24] if origin else key
+        if song.vocals is None or song.vocals == song.mix or (key in checked and store.entry(key).is_whole):
+            return key
+        # 0.2.0 took any stem as it came, so its analysis is good only if the stem proves to be in step.
+        is_good = store.entry(key).is_whole and not ready_stems(song.mix, song.vocals).offset
+        return key if is_good else text_digest(key, "stem checked")[:24]
+
+
+def _splits(inputs: Sequence[Inputs], earlier: Manifest, notices: list[str]) -> dict[str, str]:
+    stored = [
+        SplitSong(s.id, song_key(s.artist, s.title), (earlier.recordings.get(s.id, ""),), s.split)
+        for s in earlier.songs
+    ]
+    splits, divided = choose_splits([each.for_split() for each in inputs], stored)
+    notices += [
+        f"{', '.join(ids)} are one song, and songs.csv or the earlier build has it in both splits: "
+        "give them one split in songs.csv."
+        for ids in divided
+    ]
+    return splits
 
 
 def build(
@@ -125,6 +185,8 @@ def build_songs(
 ) -> BuildResult:
     """Build `songs`, which lie under `root`. `problems` are those met in finding them."""
     require_between("number of workers", settings.workers, 1, 256)
+    if settings.ray is not None:
+        require_running_cluster(settings.ray)
     separator = separator_label(settings.separator)
     if root.resolve() == out.resolve():
         raise VocalFlowsError("A build needs a folder of its own: give another --out than the songs folder.")
@@ -133,47 +195,57 @@ def build_songs(
     def name_of(song: Song) -> str:
         return song.mix.relative_to(root).as_posix()
 
-    def add(song: Song, key: str) -> None:
-        credits = song.id, song.artist, song.title, song.license, song.source
-        origin = GIVEN_STEM if song.vocals else separator, song.mix.suffix[1:].lower()
-        entry = store.entry(key)
-        built = BuiltSong(*credits, split_of(song), "en", *origin, key, song.isrc, entry.built_with())
-        write_tables(store, built, entry, song.mix.read_bytes)
-        tally.built.append(outline_of(built, entry))
-        tally.recordings[song.id] = file_digest(song.mix)
-
-    def tasks() -> Iterator[tuple[tuple[Song, str], Task]]:
-        """The songs that need analysing. The others are dealt with on the way."""
+    def english() -> Iterator[Inputs]:
         # Those to be separated go first, so that a separator that cannot run stops the build at once.
         for song in sorted(songs, key=lambda song: song.vocals is not None):
             try:
-                lyrics = read_lyrics(song.lyrics)
-                if not lyrics.lines:
-                    raise VocalFlowsError(f"{song.lyrics.name} holds no lyrics.")
-                if (language := detect_language(lyrics)) != "en":
-                    tally.skipped.append(
-                        Problem(name_of(song), f"Its lyrics are not in English ({language}).")
-                    )
-                elif store.entry(key := content_key(song, lyrics, settings)).folder.exists():
-                    add(song, key)
-                else:
-                    yield (song, key), Task(song.mix, song.vocals, lyrics, settings)
+                inputs = Inputs.of(song)
+            except VocalFlowsError as error:
+                tally.fail(name_of(song), error)
+                continue
+            if (language := detect_language(inputs.lyrics)) == "en":
+                yield inputs
+            else:
+                tally.skipped.append(Problem(name_of(song), f"Its lyrics are not in English ({language})."))
+
+    def add(inputs: Inputs, key: str) -> None:
+        song, entry = inputs.song, store.entry(key)
+        credits = song.id, song.artist, song.title, song.license, song.source
+        origin = GIVEN_STEM if song.vocals else separator, song.mix.suffix[1:].lower()
+        built = BuiltSong(*credits, splits[song.id], "en", *origin, key, song.isrc, entry.built_with())
+        write_tables(folder, built, entry, song.mix.read_bytes)
+        tally.built.append(outline_of(built, entry))
+        tally.recordings[song.id] = inputs.audio[0]
+        if offset := entry.stem_offset():
+            tally.notices.append(f"{name_of(song)}: corrected its stem's offset of {offset:+.3f} s.")
+
+    def tasks() -> Iterator[tuple[tuple[Inputs, str], Task]]:
+        """The songs that need analysing. The others are dealt with on the way."""
+        for inputs in usable:
+            song = inputs.song
+            try:
+                if not store.entry(key := inputs.key(store, settings, checked=checked)).is_whole:
+                    yield (inputs, key), Task(song.mix, song.vocals, inputs.lyrics, settings)
                     continue
+                add(inputs, key)
             except VocalFlowsError as error:
                 tally.fail(name_of(song), error)
             bar.update()
 
-    with (
-        store.writing(command, force=force),
-        tqdm(total=len(songs), desc="Building", unit="song", disable=not progress) as bar,
-        closing(analyse_all(tasks(), settings)) as outcomes,
-    ):
-        for (song, key), outcome in outcomes:
-            if isinstance(outcome, Analysis):
-                store.entry(key).save(outcome, built_with(settings))
-                del outcome  # its audio would be held through the tables, and through the next song
-                add(song, key)
-            else:
-                tally.fail(name_of(song), outcome)
-            bar.update()
-        return tally.close(store)
+    with store.writing(command, force=force) as folder:
+        usable, earlier = list(english()), store.manifest()
+        splits = _splits(usable, earlier, tally.notices)
+        checked = {song.key for song in earlier.songs if earlier.stems_checked}
+        with (
+            tqdm(total=len(usable), desc="Building", unit="song", disable=not progress) as bar,
+            closing(analyse_all(tasks(), settings)) as outcomes,
+        ):
+            for (inputs, key), outcome in outcomes:
+                if isinstance(outcome, Analysis):
+                    save_analysis(folder, key, outcome, built_with(settings))
+                    del outcome  # its audio would be held through the tables, and through the next song
+                    add(inputs, key)
+                else:
+                    tally.fail(name_of(inputs.song), outcome)
+                bar.update()
+        return tally.close(folder)

@@ -1,9 +1,10 @@
 """A build's folder. Everything in it is named by its content, and `build.json` says what is current."""
 
 import json
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
-from dataclasses import asdict, dataclass, field
+import re
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
+from dataclasses import asdict, astuple, dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -11,22 +12,21 @@ from typing import Any
 import numpy as np
 
 from vocalflows_data.alignment import Alignment
+from vocalflows_data.audio import Seconds
 from vocalflows_data.bank import Segments
+from vocalflows_data.bank.reading import MANIFEST
+from vocalflows_data.bank.writing import bank_files
 from vocalflows_data.building.analysis import Analysis
-from vocalflows_data.errors import VocalFlowsError
-from vocalflows_data.files import (
-    array_bytes,
-    keep_only,
-    locked,
-    read_versioned,
-    require_free,
-    staged,
-    write_json,
-)
+from vocalflows_data.dataset.schema import CONFIGS, DATASET_VERSION, DATASETS
+from vocalflows_data.errors import VocalFlowsError, first_fault
+from vocalflows_data.files import array_bytes, json_bytes, read_versioned, text_digest
+from vocalflows_data.output import Kind, Output, OutputFolder
 from vocalflows_data.songs import Problem
 from vocalflows_data.songs.finding import BUILD_MANIFEST
 
 BUILD_VERSION = 1
+ANALYSES, BANK, REPORT = "analysis", "bank", "report.html"
+CARDS = tuple(f"{dataset}/README.md" for dataset in DATASETS)
 
 
 @dataclass(frozen=True)
@@ -50,13 +50,18 @@ class BuiltSong:
     built_with: str
     realigned: bool = False
 
+    def table(self, config: str) -> str:
+        """Its file in a config, from the build's folder."""
+        dataset = next(name for name, configs in DATASETS.items() if config in configs)
+        return f"{dataset}/{config}/{self.id}-{text_digest(astuple(self), DATASET_VERSION)[:16]}.parquet"
+
 
 @dataclass(frozen=True)
 class Manifest:
     """`skipped` songs are not in English; `failed` ones could not be built. `command` made the build.
 
     `recordings` has, by song id, the SHA-256 of the file that a song was first built from. A regenerated
-    song's mix is another file. Builds of earlier releases have none.
+    song's mix is another file. Builds of 0.1.0 have none. Those and 0.2.0's lack `stems_checked`.
     """
 
     command: str
@@ -64,11 +69,12 @@ class Manifest:
     skipped: tuple[Problem, ...] = ()
     failed: tuple[Problem, ...] = ()
     recordings: Mapping[str, str] = field(default_factory=dict)
+    stems_checked: bool = False
 
 
 @dataclass(frozen=True)
 class Entry:
-    """One song's analysis on disk. It appears whole or not at all, and never changes."""
+    """One song's analysis on disk. Once it `is_whole`, it never changes."""
 
     folder: Path
 
@@ -84,36 +90,86 @@ class Entry:
     def pitch(self) -> Path:
         return self.folder / "pitch.npy"
 
+    @property
+    def files(self) -> list[Path]:
+        """The last is absent where the vocals are the whole mix."""
+        record, segments = self.folder / "alignment.json", self.folder / "segments.npy"
+        return [record, segments, self.pitch, self.vocals, self.accompaniment]
+
+    @property
+    def is_whole(self) -> bool:
+        return all(path.is_file() for path in self.files[:-1])
+
     def alignment(self) -> Alignment:
-        return Alignment.from_record(self._record["alignment"])
+        with self._reading():
+            return Alignment.from_record(self._record["alignment"])
 
     def segments(self) -> tuple[Segments, list[str]]:
         """As `find_segments` returns them."""
-        return np.load(self.folder / "segments.npy"), self._record["words"]
+        with self._reading():
+            return np.load(self.folder / "segments.npy"), self._record["words"]
 
     def built_with(self) -> str:
         """The versions that made its times."""
-        return str(self._record["built_with"])
+        with self._reading():
+            return str(self._record["built_with"])
+
+    def stem_offset(self) -> Seconds:
+        with self._reading():
+            return float(self._record.get("stem_offset", 0))
 
     @cached_property
     def _record(self) -> dict[str, Any]:
         return read_versioned(self.folder / "alignment.json", BUILD_VERSION)
 
-    def save(self, analysis: Analysis, built_with: str) -> None:
-        record = {
-            "format_version": BUILD_VERSION,
-            "alignment": asdict(analysis.alignment),
-            "words": analysis.words,
-            "built_with": built_with,
-        }
-        with staged(self.folder) as draft:
-            draft.mkdir()
-            (draft / self.vocals.name).write_bytes(analysis.vocals)
-            if analysis.accompaniment is not None:
-                (draft / self.accompaniment.name).write_bytes(analysis.accompaniment)
-            (draft / self.pitch.name).write_bytes(array_bytes(analysis.pitch))
-            (draft / "segments.npy").write_bytes(array_bytes(analysis.segments))
-            (draft / "alignment.json").write_text(json.dumps(record), "utf-8")
+    @contextmanager
+    def _reading(self) -> Iterator[None]:
+        try:
+            yield
+        except (ValueError, KeyError, TypeError, EOFError, FileNotFoundError) as error:
+            raise VocalFlowsError(f"{self.folder} is damaged: delete it, and build again.") from error
+
+
+def save_analysis(out: OutputFolder, key: str, analysis: Analysis, built_with: str) -> None:
+    record = {
+        "format_version": BUILD_VERSION,
+        "alignment": asdict(analysis.alignment),
+        "words": analysis.words,
+        "built_with": built_with,
+        "stem_offset": analysis.stem_offset,
+    }
+    arrays = array_bytes(analysis.segments), array_bytes(analysis.pitch)
+    contents = json.dumps(record).encode(), *arrays, analysis.vocals, analysis.accompaniment
+    names = entry_files(key)
+    for name, content in zip(names, contents, strict=True):
+        if content is not None:
+            out.write(name, content)
+    out.add(last=names[:1])
+
+
+def entry_files(key: str) -> list[str]:
+    return [path.as_posix() for path in Build(Path()).entry(key).files]
+
+
+def song_files(song: BuiltSong) -> list[str]:
+    return [*entry_files(song.key), *map(song.table, CONFIGS)]
+
+
+def manifest_bytes(manifest: Manifest) -> bytes:
+    return json_bytes({"format_version": BUILD_VERSION} | asdict(manifest))
+
+
+def _earlier_files(out: Output) -> Iterator[str]:
+    build = Build(out.fetch(BUILD_MANIFEST).parent)
+    songs = build.manifest().songs
+    yield BUILD_MANIFEST
+    if songs:
+        yield from (REPORT, *CARDS, *(name for song in songs for name in song_files(song)))
+    with suppress(OSError, VocalFlowsError):
+        yield from [f"{BANK}/{name}" for name in bank_files(build.folder / BANK)]
+
+
+_BUILD = Kind("build", BUILD_MANIFEST, _earlier_files)
 
 
 @dataclass(frozen=True)
@@ -121,39 +177,38 @@ class Build:
     folder: Path
 
     def entry(self, key: str) -> Entry:
-        return Entry(self.folder / "analysis" / f"{key}.song")
-
-    def keep_entries(self, songs: Sequence[BuiltSong]) -> None:
-        keep_only(self.folder / "analysis", {self.entry(song.key).folder for song in songs}, r"\w+\.song")
+        return Entry(self.folder / ANALYSES / f"{key}.song")
 
     def manifest(self) -> Manifest:
-        if not (self.folder / BUILD_MANIFEST).is_file():
-            raise VocalFlowsError(f"{self.folder} is not a build: make one with `vocalflows build`.")
-        record = read_versioned(self.folder / BUILD_MANIFEST, BUILD_VERSION)
-        return Manifest(
-            record["command"],
-            tuple(BuiltSong(**song) for song in record["songs"]),
-            tuple(Problem(**problem) for problem in record["skipped"]),
-            tuple(Problem(**problem) for problem in record["failed"]),
-            record.get("recordings", {}),
-        )
+        from pydantic import TypeAdapter, ValidationError
 
-    def write_manifest(self, manifest: Manifest) -> None:
-        write_json(self.folder / BUILD_MANIFEST, {"format_version": BUILD_VERSION} | asdict(manifest))
+        if not (path := self.folder / BUILD_MANIFEST).is_file():
+            raise VocalFlowsError(f"{self.folder} is not a build: make one with `vocalflows build`.")
+        remedy = "Delete it and build again with --force, which keeps the analysed songs."
+        try:
+            manifest = TypeAdapter(Manifest).validate_python(read_versioned(path, BUILD_VERSION))
+        except ValidationError as error:
+            raise VocalFlowsError(f"{path} is damaged ({first_fault(error)}). {remedy}") from error
+        # A build may be someone else's, and these become file names.
+        for name in (name for song in manifest.songs for name in (song.id, song.key, song.split)):
+            if not re.fullmatch(r"[\w-]*", name):
+                raise VocalFlowsError(f"{path} is damaged ({name!r} is no id, key or split). {remedy}")
+        return manifest
 
     @contextmanager
-    def writing(self, command: str, *, force: bool) -> Iterator[None]:
+    def writing(self, command: str, *, force: bool) -> Iterator[OutputFolder]:
         """Claim the folder: it must be empty or made by `command`, and no other run may be writing to it."""
-        if (self.folder / BUILD_MANIFEST).is_file():
-            earlier = self.manifest()
-            if earlier.songs and earlier.command != command and not force:
-                raise VocalFlowsError(
-                    f"{self.folder} was made by `vocalflows {earlier.command}`: "
-                    "choose another folder, or pass --force to replace its songs."
-                )
-        else:
-            require_free(self.folder, force=force)
-        with locked(self.folder):
-            if not (self.folder / BUILD_MANIFEST).is_file():
-                self.write_manifest(Manifest(command))
-            yield
+        is_build = (self.folder / BUILD_MANIFEST).is_file()
+        if is_build and (earlier := self.manifest()).songs and earlier.command != command and not force:
+            raise VocalFlowsError(
+                f"{self.folder} was made by `vocalflows {earlier.command}`: "
+                "choose another folder, or pass --force to replace its songs."
+            )
+        out = OutputFolder(self.folder, _BUILD, force=force or is_build)
+        others_cards = (card for card in CARDS if card not in out.written)
+        out.require_room([BUILD_MANIFEST, REPORT, f"{BANK}/{MANIFEST}", *others_cards])
+        with out.writing():
+            if not out.has(BUILD_MANIFEST):
+                out.write(BUILD_MANIFEST, manifest_bytes(Manifest(command)))
+                out.add()
+            yield out

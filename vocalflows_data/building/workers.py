@@ -3,6 +3,7 @@
 import logging
 import multiprocessing
 import os
+import re
 import signal
 import tempfile
 from collections import deque
@@ -52,6 +53,16 @@ def _run_with_files(task: Task, files: dict[str, bytes]) -> Outcome:
             Path(folder, name).write_bytes(content)
         vocals = task.vocals and Path(folder, task.vocals.name)
         return run_task(replace(task, mix=Path(folder, task.mix.name), vocals=vocals))
+
+
+def require_running_cluster(address: str) -> None:
+    """Given "local" or nothing, Ray would start a head node, which asks the cloud metadata addresses."""
+    meant = (address == "auto" and os.environ.get("RAY_ADDRESS")) or address
+    if not re.fullmatch(r"auto|(ray://)?[^/\s]+:\d+|ray://[^/\s]+", meant):
+        raise SetupError(
+            f"{'--ray' if meant == address else 'RAY_ADDRESS'} must name a running cluster as auto, "
+            f"HOST:PORT or ray://HOST:PORT, not {meant!r}. To use this machine's cores, pass --workers N."
+        )
 
 
 def _cluster(settings: BuildSettings, stack: ExitStack) -> tuple[Start, int]:

@@ -7,7 +7,7 @@ from vocalflows_data.audio import SPEECH_RATE, read_audio
 from vocalflows_data.collecting.errors import BlockedError
 from vocalflows_data.collecting.folder import SongsFolder
 from vocalflows_data.collecting.lookup import LyricsLookup
-from vocalflows_data.collecting.matching import plain_title, track_key
+from vocalflows_data.collecting.matching import track_key
 from vocalflows_data.collecting.recipes import OpenSong, RecipeFiles, open_songs
 from vocalflows_data.collecting.records import FoundLyrics, LeftOut, Reason, Stage, Track
 from vocalflows_data.collecting.settings import CollectSettings
@@ -16,6 +16,7 @@ from vocalflows_data.errors import SetupError, VocalFlowsError
 from vocalflows_data.files import file_digest, staged, write_bytes
 from vocalflows_data.lyrics import detect_language, parse_lyrics
 from vocalflows_data.songs.identity import song_id
+from vocalflows_data.songs.names import plain_title
 from vocalflows_data.songs.records import UNKNOWN_LICENSE, Credits
 
 

@@ -4,12 +4,13 @@ import re
 from typing import Any
 
 from vocalflows_data.collecting.errors import BlockedError
-from vocalflows_data.collecting.matching import best_matches, lead_artist, plain_title
+from vocalflows_data.collecting.matching import best_matches
 from vocalflows_data.collecting.records import FoundLyrics, Track
 from vocalflows_data.collecting.settings import TOKEN_VARIABLE, CollectSettings
 from vocalflows_data.collecting.web import Service
 from vocalflows_data.errors import SetupError, VocalFlowsError
 from vocalflows_data.lyrics.genius import strip_genius
+from vocalflows_data.songs.names import lead_artist, plain_title
 
 
 class Genius:

@@ -4,12 +4,13 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
-from vocalflows_data.collecting.matching import best_matches, lead_artist, plain_artist, plain_title
+from vocalflows_data.collecting.matching import best_matches
 from vocalflows_data.collecting.records import FoundLyrics, Track
 from vocalflows_data.collecting.settings import CollectSettings
 from vocalflows_data.collecting.web import Service
 from vocalflows_data.errors import VocalFlowsError
 from vocalflows_data.lyrics import parse_lyrics
+from vocalflows_data.songs.names import lead_artist, plain_artist, plain_title
 
 
 class Lrclib:

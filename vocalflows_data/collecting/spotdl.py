@@ -11,11 +11,12 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from vocalflows_data.collecting.errors import BlockedError
-from vocalflows_data.collecting.matching import is_match, plain_artist
+from vocalflows_data.collecting.matching import is_match
 from vocalflows_data.collecting.records import Track
 from vocalflows_data.collecting.settings import TOKEN_VARIABLE, CollectSettings
 from vocalflows_data.collecting.tracklists import read_save_file
 from vocalflows_data.errors import SetupError, VocalFlowsError
+from vocalflows_data.songs.names import plain_artist
 
 _ADDRESS = re.compile(
     r"(?:(?:https?://)?open\.spotify\.com/(?:intl-[\w-]+/)?|spotify:)"

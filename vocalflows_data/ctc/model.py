@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import groupby
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -14,8 +15,7 @@ from numpy.typing import NDArray
 from vocalflows_data.audio import SPEECH_RATE, Samples, Seconds
 from vocalflows_data.errors import SetupError
 from vocalflows_data.hardware import choose_device
-from vocalflows_data.hub import model_folder
-from vocalflows_data.vetting import names_kernel, vetted_config
+from vocalflows_data.model_files import model_config, model_errors, model_folder
 
 DEFAULT_CTC_MODEL = "facebook/wav2vec2-base-960h"
 LogProbs = NDArray[np.float32]  # (frames, symbols)
@@ -54,6 +54,8 @@ class CtcModel:
     alphabet: Alphabet
     frame_seconds: Seconds
     forward: Callable[[Iterable[Samples]], list[LogProbs]]
+    precision: str = "float32"
+    folder: Path | None = None
 
     def log_probs(self, clips: Iterable[Samples]) -> list[LogProbs]:
         """Posteriors of clips at `SPEECH_RATE`. No clip's result depends on the others.
@@ -67,6 +69,20 @@ def is_ctc(config: Mapping[str, Any]) -> bool:
     return any(name.endswith("ForCTC") for name in config.get("architectures") or ())
 
 
+def vocabulary_of(folder: Path) -> dict[str, int]:
+    try:
+        return {
+            symbol: int(index) for symbol, index in json.loads((folder / "vocab.json").read_bytes()).items()
+        }
+    except (ValueError, TypeError, AttributeError) as error:
+        raise SetupError(f"{folder.name} cannot be loaded: its vocab.json is no table of symbols.") from error
+
+
+def alphabet_of(folder: Path) -> Alphabet:
+    config = model_config(folder)
+    return Alphabet.from_vocabulary(vocabulary_of(folder), config["pad_token_id"], config["vocab_size"])
+
+
 def load_ctc_model(
     name: str = DEFAULT_CTC_MODEL, *, device: str | None = None, int8: bool = True
 ) -> CtcModel:
@@ -74,15 +90,13 @@ def load_ctc_model(
     from vocalflows_data.ctc import runtimes
 
     folder = model_folder(name)
-    config = vetted_config(name, folder)
-    if names_kernel(config):
-        raise SetupError(f"{name} takes its attention from code on the Hub, which is not run here.")
+    config = model_config(folder)
     if not is_ctc(config) or "conv_stride" not in config or not (folder / "vocab.json").is_file():
         raise SetupError(f"{name} is not a CTC model over characters, such as {DEFAULT_CTC_MODEL}.")
-    vocabulary = json.loads((folder / "vocab.json").read_bytes())
-    alphabet = Alphabet.from_vocabulary(vocabulary, config["pad_token_id"], config["vocab_size"])
-    frame_seconds = math.prod(config["conv_stride"]) / SPEECH_RATE
     device = choose_device(device)
-    if int8 and device == "cpu" and runtimes.has_int8_graph(folder):
-        return CtcModel(name, device, alphabet, frame_seconds, runtimes.int8_forward(folder))
-    return CtcModel(name, device, alphabet, frame_seconds, runtimes.torch_forward(folder, device))
+    is_int8 = int8 and device == "cpu" and runtimes.has_int8_graph(folder)
+    with model_errors(f"{name} cannot be loaded as a CTC model"):
+        forward = runtimes.int8_forward(folder) if is_int8 else runtimes.torch_forward(folder, device)
+    frame_seconds = math.prod(config["conv_stride"]) / SPEECH_RATE
+    precision = "int8" if is_int8 else "float32"
+    return CtcModel(name, device, alphabet_of(folder), frame_seconds, forward, precision, folder)

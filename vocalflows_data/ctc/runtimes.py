@@ -13,7 +13,7 @@ from vocalflows_data.ctc.graph import int8_graph, overflow_probe
 from vocalflows_data.ctc.model import LogProbs
 from vocalflows_data.files import file_digest, text_digest, write_bytes
 from vocalflows_data.hardware import parallel_map
-from vocalflows_data.hub import model_config, quiet_transformers
+from vocalflows_data.model_files import model_config, quiet_transformers
 
 Forward = Callable[[Iterable[Samples]], list[LogProbs]]
 
@@ -32,20 +32,33 @@ _LONG_CLIP_FRAMES = 500  # hearing such a clip grows the runtime's pool by hundr
 
 
 def load_torch_model(folder: Path, **changes: Any) -> Any:
-    """A CTC model of `transformers` or of ours. `changes` replace values of its config."""
+    """A CTC model of `transformers` or of ours. `changes` replace values of its config.
+
+    It is in float32 however it was saved, since a CPU is slow at less, and training needs no less.
+    """
     from transformers import AutoModelForCTC
 
     import vocalflows_data.ctc.architectures  # noqa: F401
 
     quiet_transformers()
-    return AutoModelForCTC.from_pretrained(folder, use_safetensors=True, **changes).eval()
+    return AutoModelForCTC.from_pretrained(
+        folder, dtype="float32", use_safetensors=True, trust_remote_code=False, **changes
+    ).eval()
+
+
+def _unscaled(clip: Samples) -> Samples:
+    return clip.astype(np.float32)
+
+
+def _standardised(clip: Samples) -> Samples:
+    return ((clip - clip.mean()) / np.sqrt(clip.var() + 1e-7)).astype(np.float32)
 
 
 def input_scaling(folder: Path) -> Callable[[Samples], Samples]:
+    """A function with a name, so that it can be sent to a loader's worker processes."""
     settings = folder / "preprocessor_config.json"
-    if settings.is_file() and not json.loads(settings.read_bytes()).get("do_normalize", True):
-        return lambda clip: clip.astype(np.float32)
-    return lambda clip: ((clip - clip.mean()) / np.sqrt(clip.var() + 1e-7)).astype(np.float32)
+    is_raw = settings.is_file() and not json.loads(settings.read_bytes()).get("do_normalize", True)
+    return _unscaled if is_raw else _standardised
 
 
 def torch_forward(folder: Path, device: str) -> Forward:

@@ -10,6 +10,9 @@ from typing import Any, BinaryIO
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from vocalflows_data.errors import VocalFlowsError
+from vocalflows_data.hub import first_line
+
 DATASET_VERSION = 1
 # Each dataset's folder in a build, and its configs, the default first.
 DATASETS = {"songs": ("songs", "lines", "words"), "phonemes": ("phonemes",)}
@@ -120,4 +123,7 @@ def arrow_file(path: Path) -> pa.NativeFile:
 
 def table_rows(path: Path, columns: list[str] | None = None) -> list[Row]:
     with arrow_file(path) as file:
-        return list(pq.read_table(file, columns=columns).to_pylist())
+        try:
+            return list(pq.read_table(file, columns=columns).to_pylist())
+        except (pa.ArrowException, OSError) as error:
+            raise VocalFlowsError(f"{path.name} is damaged ({first_line(error)}).") from error

@@ -10,7 +10,7 @@ from vocalflows_data.errors import VocalFlowsError
 from vocalflows_data.exporting.lab import lab_rows
 from vocalflows_data.exporting.lrc import lrc_rows
 from vocalflows_data.exporting.textgrid import textgrid_rows
-from vocalflows_data.files import draft_folder, locked, require_free, uninterrupted
+from vocalflows_data.output import Kind, OutputFolder
 
 
 @dataclass(frozen=True)
@@ -26,14 +26,6 @@ FORMATS = {
 }
 
 
-def _require_exportable(build: Build, song: BuiltSong) -> None:
-    # A build may be someone else's, and its ids become file names.
-    if Path(song.id).name != song.id:
-        raise VocalFlowsError(f"{build.folder} is damaged: {song.id!r} is not a song id.")
-    if not build.entry(song.key).folder.is_dir():
-        raise VocalFlowsError(f"{build.folder} lacks the alignment of {song.id}: build it again.")
-
-
 def export(data: str | Path, format: str, out: str | Path, *, force: bool = False) -> list[Path]:
     """Write each song of the build `data` to `out`, named by its id, as "textgrid", "lrc" or "lab"."""
     if format not in FORMATS:
@@ -42,15 +34,11 @@ def export(data: str | Path, format: str, out: str | Path, *, force: bool = Fals
     songs = build.manifest().songs
     if not songs:
         raise VocalFlowsError(f"The build {data} holds no songs.")
+    folder, chosen = OutputFolder(out, Kind(f"export-{format}"), force=force), FORMATS[format]
+    files = {}
     for song in songs:
-        _require_exportable(build, song)
-    folder = Path(out)
-    require_free(folder, force=force)
-    names = [f"{song.id}{FORMATS[format].suffix}" for song in songs]
-    with locked(folder), draft_folder(folder) as draft:
-        for song, name in zip(songs, names, strict=True):
-            rows = FORMATS[format].rows(build.entry(song.key).alignment(), song)
-            (draft / name).write_bytes("".join(f"{row}\n" for row in rows).encode())
-        require_free(folder, force=force)
-        with uninterrupted():
-            return [(draft / name).replace(folder / name) for name in names]
+        if not (entry := build.entry(song.key)).folder.is_dir():
+            raise VocalFlowsError(f"{build.folder} lacks the alignment of {song.id}: build it again.")
+        rows = chosen.rows(entry.alignment(), song)
+        files[f"{song.id}{chosen.suffix}"] = "".join(f"{row}\n" for row in rows).encode()
+    return folder.save(files)

@@ -1,15 +1,22 @@
 """`publish`: a build to a Hub dataset repo, or to a folder laid out as one."""
 
-import tempfile
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from vocalflows_data.building.store import Build, BuiltSong
 from vocalflows_data.errors import VocalFlowsError
-from vocalflows_data.files import draft_folder, locked, read_versioned, uninterrupted
-from vocalflows_data.hub import hub_errors, require_one_destination
-from vocalflows_data.publishing.staging import MARKER, PUBLISHED_VERSION, identities, is_open, is_ours, stage
+from vocalflows_data.files import read_versioned
+from vocalflows_data.hub import require_one_destination
+from vocalflows_data.output import Output, OutputFolder, output_repo
+from vocalflows_data.publishing.staging import (
+    MARKER,
+    PUBLISHED,
+    PUBLISHED_VERSION,
+    identities,
+    is_open,
+    stage,
+)
 from vocalflows_data.songs.finding import BUILD_MANIFEST
 
 
@@ -22,89 +29,31 @@ class PublishResult:
     restricted_songs: int
 
 
-def _files_of(folder: Path) -> list[str]:
-    names = (path.relative_to(folder) for path in folder.rglob("*") if path.is_file())
-    return sorted(name.as_posix() for name in names if not any(part.startswith(".") for part in name.parts))
-
-
-def _ever_open(
-    place: str,
-    held: Sequence[str],
-    marker: Path | None,
-    build: Build,
-    songs: Sequence[BuiltSong],
-    *,
-    force: bool,
-) -> set[str]:
-    """What `place` has shared in full, provided that it is safe to publish there."""
-    if marker is None:
-        if held and not force:
+def _ever_open(out: Output, build: Build, songs: Sequence[BuiltSong], *, force: bool) -> set[str]:
+    """What the place has shared in full, provided that it is safe to publish there."""
+    if not out.has(MARKER):
+        if not force and any(not name.startswith(".") for name in out.names()):
             raise VocalFlowsError(
-                f"{place} holds something else: choose another, or pass --force to write there."
+                f"{out.place} holds something else: choose another, or pass --force to write there."
             )
         return set()
-    shared = set(read_versioned(marker, PUBLISHED_VERSION)["ever_open"])
-    if exposed := [song.id for song in songs if not is_open(song) and identities(build, song) & shared]:
+    shared = read_versioned(out.fetch(MARKER), PUBLISHED_VERSION).get("ever_open")
+    if not isinstance(shared, list) or not all(isinstance(each, str) for each in shared):
+        raise VocalFlowsError(f"The {MARKER} of {out.place} is damaged: it lacks its list of open songs.")
+    if exposed := [s.id for s in songs if not is_open(s) and not identities(build, s).isdisjoint(shared)]:
         raise VocalFlowsError(
-            f"{place} was given the audio and lyrics of {', '.join(exposed)}, now restricted. "
+            f"{out.place} was given the audio and lyrics of {', '.join(exposed)}, now restricted. "
             "A repo's history keeps them: delete it, and publish again."
         )
-    return shared
+    return set(shared)
 
 
-def _to_folder(build: Build, songs: Sequence[BuiltSong], folder: Path, *, force: bool, progress: bool) -> str:
+def _own_folder(build: Build, folder: Path) -> OutputFolder:
     if any(folder.rglob(BUILD_MANIFEST)) or folder.resolve().is_relative_to(build.folder.resolve()):
         raise VocalFlowsError(
             f"{folder} is a build, holds one or lies in one: publish to a folder of its own."
         )
-
-    def ever_open() -> set[str]:
-        marker = folder / MARKER if (folder / MARKER).exists() else None
-        return _ever_open(str(folder), _files_of(folder), marker, build, songs, force=force)
-
-    ever_open()  # a folder that is refused gets no lock file
-    with locked(folder), draft_folder(folder) as draft:
-        stage(build, songs, draft, folder.resolve().name, ever_open(), progress=progress)
-        names = _files_of(draft)
-        with uninterrupted():
-            for name in sorted(
-                names, key=lambda name: (name != MARKER, name.endswith(".json"), name == "README.md")
-            ):
-                (folder / name).parent.mkdir(exist_ok=True)
-                (draft / name).replace(folder / name)
-            for stale in set(filter(is_ours, _files_of(folder))) - set(names):
-                (folder / stale).unlink()
-    return str(folder)
-
-
-def _to_hub(
-    build: Build, songs: Sequence[BuiltSong], repo_id: str, *, public: bool, force: bool, progress: bool
-) -> str:
-    from huggingface_hub import HfApi
-
-    api = HfApi()
-    with hub_errors(f"Cannot publish to {repo_id}"):
-        address = api.create_repo(repo_id, repo_type="dataset", private=not public, exist_ok=True)
-        held = [name for name in api.list_repo_files(address.repo_id, repo_type="dataset") if name[0] != "."]
-        marker = (
-            Path(api.hf_hub_download(address.repo_id, MARKER, repo_type="dataset"))
-            if MARKER in held
-            else None
-        )
-    shared = _ever_open(repo_id, held, marker, build, songs, force=force)
-    with tempfile.TemporaryDirectory(prefix=".draft-") as draft:
-        stage(build, songs, Path(draft), repo_id.rpartition("/")[2], shared, progress=progress)
-        stale = sorted(set(filter(is_ours, held)) - set(_files_of(Path(draft))))
-        with hub_errors(f"Cannot publish to {repo_id}"):
-            api.upload_folder(
-                repo_id=address.repo_id,
-                repo_type="dataset",
-                folder_path=draft,
-                delete_patterns=stale or None,
-                commit_message=f"Publish {len(songs)} songs",
-            )
-    visibility = "its visibility unchanged" if held else "public" if public else "private if it is new"
-    return f"{address} ({visibility})"
+    return OutputFolder(folder, PUBLISHED, force=True)
 
 
 def publish(
@@ -122,9 +71,19 @@ def publish(
     songs = build.manifest().songs
     if not songs:
         raise VocalFlowsError(f"The build in {data} is not finished: run `vocalflows build` again.")
-    if to_dir is not None:
-        place = _to_folder(build, songs, Path(to_dir), force=force, progress=progress)
+
+    def send(out: Output, title: str) -> None:
+        ever_open = _ever_open(out, build, songs, force=force)
+        out.replace(unfinished=stage(build, songs, out, title, ever_open, progress=progress))
+
+    if to_dir is None:
+        with output_repo(str(repo_id), "dataset", PUBLISHED, action="publish", public=public) as repo:
+            send(repo, str(repo_id).rpartition("/")[2])
+        place = repo.address(public=public)
     else:
-        place = _to_hub(build, songs, str(repo_id), public=public, force=force, progress=progress)
+        folder, place = _own_folder(build, Path(to_dir)), str(to_dir)
+        _ever_open(folder, build, songs, force=force)  # a folder that is refused gets no lock
+        with folder.writing():
+            send(folder, folder.path.resolve().name)
     shared = sum(map(is_open, songs))
     return PublishResult(place, shared, len(songs) - shared)

@@ -7,8 +7,6 @@ from itertools import islice
 from pathlib import Path
 from statistics import fmean
 
-import pyarrow as pa
-
 from vocalflows_data.alignment import Alignment, SungLine, SungPhoneme, SungWord
 from vocalflows_data.alignment.records import FOREIGN, UNSUNG, UNSURE
 from vocalflows_data.dataset.rows import lyrics_hash
@@ -51,7 +49,7 @@ class PublishedSong:
             lines = frozenset(int(each["id"].rpartition("-l")[2]) for each in table("lines", ["id"]))
             if split not in SPLITS:
                 raise ValueError(f"{split} is no split")
-        except (pa.ArrowException, ValueError, KeyError, FileNotFoundError) as error:
+        except (ValueError, KeyError, FileNotFoundError) as error:
             raise VocalFlowsError(f"{path.name} is damaged ({error}).") from error
         require_safe_id(row["id"], path.name)
         return cls(row, split, segments, lines)

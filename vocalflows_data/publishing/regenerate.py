@@ -19,16 +19,17 @@ from vocalflows_data.building.analysis import (
     stems_of,
 )
 from vocalflows_data.building.outputs import Outline, outline_of, write_tables
-from vocalflows_data.building.pipeline import BuildResult, Tally, built_with, content_key
-from vocalflows_data.building.store import Build, BuiltSong
+from vocalflows_data.building.pipeline import BuildResult, Inputs, Tally, built_with
+from vocalflows_data.building.store import Build, BuiltSong, save_analysis
 from vocalflows_data.dataset.rows import lyrics_hash
 from vocalflows_data.dataset.schema import Row, table_rows
 from vocalflows_data.errors import VocalFlowsError
-from vocalflows_data.files import file_digest, text_digest
+from vocalflows_data.files import file_digest
 from vocalflows_data.fingerprint import FINGERPRINT_RATE, compare
 from vocalflows_data.hub import dataset_folder
 from vocalflows_data.licenses import terms_of
 from vocalflows_data.lyrics import Lyrics, read_lyrics
+from vocalflows_data.output import OutputFolder
 from vocalflows_data.publishing.published import (
     PublishedSong,
     has_same_words,
@@ -38,7 +39,7 @@ from vocalflows_data.publishing.published import (
 from vocalflows_data.publishing.staging import MARKER, published_recordings
 from vocalflows_data.separation import DEFAULT_SEPARATOR, Stems, separator_label
 from vocalflows_data.songs import Song, find_songs
-from vocalflows_data.songs.identity import name_key
+from vocalflows_data.songs.names import name_key
 from vocalflows_data.songs.records import UNKNOWN_LICENSE
 
 COLLECTED = "collected"  # the songs folder inside a build that was regenerated without --songs
@@ -102,16 +103,16 @@ def _described(song: PublishedSong, key: str, mix_format: str) -> BuiltSong:
 
 
 def _save(
-    store: Build, built: BuiltSong, analyse: Callable[[], Analysis], mix: Callable[[], bytes]
+    out: OutputFolder, built: BuiltSong, analyse: Callable[[], Analysis], mix: Callable[[], bytes]
 ) -> Outline:
-    entry = store.entry(built.key)
-    if not entry.folder.exists():
-        entry.save(analyse(), built.built_with)
-    write_tables(store, built, entry, mix)
+    entry = Build(out.path).entry(built.key)
+    if not entry.is_whole:
+        save_analysis(out, built.key, analyse(), built.built_with)
+    write_tables(out, built, entry, mix)
     return outline_of(built, entry)
 
 
-def _from_dataset(store: Build, song: PublishedSong, digest: str) -> Outline:
+def _from_dataset(out: OutputFolder, song: PublishedSong, digest: str) -> Outline:
     row = song.row
 
     def stems() -> Stems:
@@ -121,14 +122,14 @@ def _from_dataset(store: Build, song: PublishedSong, digest: str) -> Outline:
     def analyse() -> Analysis:
         return analysis_of(Voice.of(stems()), whole_alignment(row), song.segments)
 
-    return _save(store, _described(song, digest[:24], "flac"), analyse, lambda: bytes(row["mix"]["bytes"]))
+    return _save(out, _described(song, digest[:24], "flac"), analyse, lambda: bytes(row["mix"]["bytes"]))
 
 
 def _from_own_files(
-    store: Build, song: PublishedSong, digest: str, own: Song, offset: Seconds, settings: BuildSettings
+    out: OutputFolder, song: PublishedSong, digest: str, own: Song, offset: Seconds, settings: BuildSettings
 ) -> Outline:
     """The user's audio is moved onto the published clock, so that everyone's times are the same."""
-    row, lyrics = song.row, read_lyrics(own.lyrics)
+    row, lyrics = song.row, (inputs := Inputs.of(own)).lyrics
     is_edited = not has_same_words(row, lyrics)
 
     def moved(found: Stems) -> Stems:
@@ -144,7 +145,7 @@ def _from_own_files(
             return analysis_of(voice, fresh)
         return analysis_of(voice, with_published_times(song, lyrics, fresh), song.segments)
 
-    key = text_digest(digest, content_key(own, lyrics, settings))[:24]
+    key = inputs.key(Build(out.path), settings, origin=digest)
     built = replace(
         _described(song, key, "flac" if offset else own.mix.suffix[1:].lower()),
         separator=GIVEN_STEM if own.vocals else separator_label(settings.separator),
@@ -154,7 +155,7 @@ def _from_own_files(
         license=UNKNOWN_LICENSE if terms_of(row["license"]).open else row["license"],
     )
     return _save(
-        store,
+        out,
         built,
         analyse,
         partial(clean_flac, own.mix, offset, row["duration"]) if offset else own.mix.read_bytes,
@@ -183,7 +184,7 @@ def regenerate(
         raise VocalFlowsError("A build needs a folder of its own: give another --out.")
     files, store = sorted(root.glob("songs/*.parquet")), Build(Path(out))
     shelf = _Shelf({}, {}) if songs is None else _Shelf.of(Path(songs), {})
-    with store.writing(tally.command, force=force):
+    with store.writing(tally.command, force=force) as folder:
         if songs is None and (
             wanted := [path for path in files if path.name.split("-")[1:2] == ["restricted"]]
         ):
@@ -194,12 +195,12 @@ def regenerate(
                 song = PublishedSong.read(path)
                 name = song.name
                 if song.is_whole:
-                    tally.built.append(_from_dataset(store, song, file_digest(path)))
+                    tally.built.append(_from_dataset(folder, song, file_digest(path)))
                     continue
                 own, offset = shelf.find(song.row)
                 chosen = separator or _SAFE_SEPARATORS.get(song.row["separator"], DEFAULT_SEPARATOR)
                 built = _from_own_files(
-                    store, song, file_digest(path), own, offset, BuildSettings(chosen, device=device)
+                    folder, song, file_digest(path), own, offset, BuildSettings(chosen, device=device)
                 )
             except VocalFlowsError as error:
                 tally.fail(name, error)
@@ -211,4 +212,4 @@ def regenerate(
                 tally.notices.append(
                     f"{name}: its lyrics have been edited, so it was aligned afresh and marked."
                 )
-        return tally.close(store)
+        return tally.close(folder)

@@ -2,23 +2,30 @@
 
 import hashlib
 import re
-import shutil
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
 from tqdm import tqdm
 
 from vocalflows_data.bank import write_bank
-from vocalflows_data.bank.writing import DATA_FILE
+from vocalflows_data.bank.reading import MANIFEST
+from vocalflows_data.bank.writing import bank_files
 from vocalflows_data.building.outputs import outline_of, table_path
-from vocalflows_data.building.store import Build, BuiltSong
+from vocalflows_data.building.store import BANK, Build, BuiltSong
 from vocalflows_data.dataset.cards import dataset_card
 from vocalflows_data.dataset.schema import CONFIGS, parquet_bytes, table_rows, to_table
 from vocalflows_data.errors import VocalFlowsError
-from vocalflows_data.files import file_digest, read_versioned, text_digest, write_bytes, write_json
+from vocalflows_data.files import (
+    file_digest,
+    json_bytes,
+    read_versioned,
+    text_digest,
+)
 from vocalflows_data.licenses import terms_of
+from vocalflows_data.output import Kind, Output
 from vocalflows_data.publishing.rights import (
     RESTRICTED_COLUMNS,
     open_song_row,
@@ -26,23 +33,46 @@ from vocalflows_data.publishing.rights import (
     public_source,
     restricted_row,
 )
-from vocalflows_data.templates import CARDS
+from vocalflows_data.templates import CARD_FAULTS, CARDS, split_card
 
 PUBLISHED_VERSION = 1
 MARKER = "vocalflows.json"
 _RESTRICTED_SONGS_TO_POOL = 10
-_OURS = re.compile(
-    rf"({'|'.join(CONFIGS)})/(train|test)-(open|restricted)-[^/]+\.parquet|bank/(bank\.json|{DATA_FILE})"
-)
+_CARD, _SCRIPT = "README.md", "regenerate.py"
+_TABLE = re.compile(rf"(?:{'|'.join(CONFIGS)})/(?:train|test)-(?:open|restricted)-([^/]+)\.parquet")
 
 
 def is_open(song: BuiltSong) -> bool:
     return terms_of(song.license).open
 
 
-def is_ours(name: str) -> bool:
-    """Whether a repo's file is data that `publish` wrote, and so may be removed when stale."""
-    return bool(_OURS.fullmatch(name))
+def _is_generated(card: bytes) -> bool:
+    """Whether it has no metadata or prose that the template lacks. Its tables and versions may be any."""
+    metadata, text = split_card(card)
+    usual = split_card(dataset_card(str(metadata.get("pretty_name")), {"songs": {}}, "", [], published=True))[
+        0
+    ]
+    template = set((CARDS / "dataset.md").read_text("utf-8").splitlines())
+    varying = ("|", "Vocals: ", "Built with: ", "a hash of the lyrics")  # 0.1.0 worded the last otherwise
+    prose = {line for line in text.splitlines() if not line.startswith(varying)}
+    is_usual = metadata | {"configs": None} == usual | {"configs": None}
+    return is_usual and prose - template == {f"# {metadata['pretty_name']}"}
+
+
+def _earlier_files(out: Output) -> Iterator[str]:
+    recordings = read_versioned(out.fetch(MARKER), PUBLISHED_VERSION).get("recordings")  # 0.1.0 has none
+    yield from (MARKER, _SCRIPT)
+    for table in filter(None, map(_TABLE.fullmatch, out.names())):
+        if recordings is None or table[1] in recordings:
+            yield table[0]
+    if out.has(manifest := f"{BANK}/{MANIFEST}"):
+        yield from (f"{BANK}/{name}" for name in bank_files(out.fetch(manifest).parent))
+    with suppress(*CARD_FAULTS):
+        if out.has(_CARD) and _is_generated(out.fetch(_CARD).read_bytes()):
+            yield _CARD
+
+
+PUBLISHED = Kind("dataset", MARKER, _earlier_files, cards=(_CARD,))
 
 
 def identities(build: Build, song: BuiltSong) -> set[str]:
@@ -58,7 +88,10 @@ def _mix_digest(build: Build, song: BuiltSong) -> str:
 
 def published_recordings(marker: Path) -> dict[str, str]:
     """The SHA-256 of each song's source recording, by id. Repos of earlier releases have none."""
-    recordings = read_versioned(marker, PUBLISHED_VERSION).get("recordings", {})
+    record = read_versioned(marker, PUBLISHED_VERSION)
+    if record.get("unfinished"):
+        raise VocalFlowsError("The dataset's upload is not finished: its owner must run `publish` again.")
+    recordings = record.get("recordings", {})
     # A stranger's file, whose values go on into builds and results.
     if not isinstance(recordings, dict) or not all(
         isinstance(digest, str) and re.fullmatch("[0-9a-f]{64}", digest) for digest in recordings.values()
@@ -76,15 +109,18 @@ def _table_bytes(source: Path, config: str, song: BuiltSong) -> bytes:
 
 
 def stage(
-    build: Build, songs: Sequence[BuiltSong], folder: Path, title: str, ever_open: set[str], *, progress: bool
-) -> None:
-    """`ever_open` has the `identities` of the songs that the repo has ever held in full."""
+    build: Build, songs: Sequence[BuiltSong], out: Output, title: str, ever_open: set[str], *, progress: bool
+) -> bytes:
+    """Write the draft. `ever_open` has the `identities` of the songs that the repo has ever held in full.
+
+    Returns the marker that is to go first, so that no song is ever there without that record.
+    """
     digests = []
     for song in tqdm(songs, "Preparing", unit="song", disable=not progress):
         for config in CONFIGS:
             name = f"{config}/{song.split}-{'open' if is_open(song) else 'restricted'}-{song.id}.parquet"
-            write_bytes(folder / name, _table_bytes(table_path(build, song, config), config, song))
-            digests.append((name, file_digest(folder / name)))
+            out.write(name, _table_bytes(table_path(build, song, config), config, song))
+            digests.append((name, file_digest(out.draft / name)))
     public = [
         replace(song, source=public_source(song.source))
         if is_open(song)
@@ -93,7 +129,7 @@ def stage(
     ]
     outlines = [outline_of(song, build.entry(song.key)) for song in public]
     if shareable := [outline.bank_part for outline in outlines if is_open(outline.song)]:
-        write_bank(folder / "bank", shareable)
+        write_bank(out.draft / BANK, shareable)
 
     summaries = [outline.summary for outline in outlines]
     # Counts of one restricted song's phonemes would be labels of a kind; a sum over several tells nothing.
@@ -102,14 +138,13 @@ def stage(
     files = {
         config: {song.split: [f"{config}/{song.split}-*.parquet"] for song in songs} for config in CONFIGS
     }
-    write_bytes(
-        folder / "README.md", dataset_card(title, files, text_digest(digests), summaries, published=True)
+    out.write_card(
+        _CARD, dataset_card(title, files, text_digest(digests), summaries, published=True), ["configs"]
     )
-    shutil.copyfile(CARDS / "regenerate.py", folder / "regenerate.py")
+    out.write(_SCRIPT, (CARDS / _SCRIPT).read_bytes())
     shared = ever_open.union(*(identities(build, song) for song in songs if is_open(song)))
     known = build.manifest().recordings
     recordings = {song.id: known.get(song.id) or _mix_digest(build, song) for song in songs}
-    write_json(
-        folder / MARKER,
-        {"format_version": PUBLISHED_VERSION, "ever_open": sorted(shared), "recordings": recordings},
-    )
+    record = {"format_version": PUBLISHED_VERSION, "ever_open": sorted(shared), "recordings": recordings}
+    out.write(MARKER, json_bytes(record))
+    return json_bytes(record | {"unfinished": True})

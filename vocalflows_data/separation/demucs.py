@@ -8,7 +8,7 @@ import numpy as np
 from vocalflows_data.audio import Samples
 from vocalflows_data.errors import SetupError, VocalFlowsError
 from vocalflows_data.hardware import choose_device
-from vocalflows_data.hub import first_line
+from vocalflows_data.hub import first_line, hub_errors
 from vocalflows_data.separation.chunks import ChunkedSeparator, Chunking
 from vocalflows_data.separation.protocol import ALTERNATIVES
 
@@ -32,16 +32,16 @@ def _load_model(name: str) -> Any:
             + ALTERNATIVES
         ) from error
     try:
-        # Without hf://, a miss on the Hub falls back to a pickled checkpoint from another server.
-        return get_model(name if name == UNTRAINED_MODEL else f"hf://{name}")
+        with hub_errors(f"Cannot get the weights of the Demucs model {name} from the Hugging Face Hub"):
+            # Without hf://, a miss on the Hub falls back to a pickled checkpoint from another server.
+            return get_model(name if name == UNTRAINED_MODEL else f"hf://{name}")
     except SystemExit as error:  # how Demucs says that a quantized model lacks its decoder
         raise SetupError(
             f"The Demucs model {name} needs a package: run `pip install 'demucs[quantized]'`. {ALTERNATIVES}"
         ) from error
-    except Exception as error:  # the Hub client's faults share no base class with its HTTP library's
+    except SetupError as error:
         raise SetupError(
-            f"Cannot get the weights of the Demucs model {name} from the Hugging Face Hub "
-            f"({first_line(error)}). Check the name and the connection. {ALTERNATIVES}"
+            f"{str(error).rstrip('.')}. Check the name and the connection. {ALTERNATIVES}"
         ) from error
 
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Protocol
 
-from vocalflows_data.audio import Samples
+from vocalflows_data.audio import Samples, Seconds
 
 # Ends the message of a separator that cannot run here.
 ALTERNATIVES = (
@@ -17,11 +17,13 @@ ALTERNATIVES = (
 class Stems:
     """Mono at `VOICE_RATE`, as long as `read_audio(mix, VOICE_RATE)` and in step with it.
 
-    There is no accompaniment where the vocals are the whole mix.
+    There is no accompaniment where the vocals are the whole mix. `offset` is how much later a ready stem
+    sounded before it was moved.
     """
 
     vocals: Samples
     accompaniment: Samples | None
+    offset: Seconds = 0.0
 
 
 class Separator(Protocol):

@@ -1,7 +1,6 @@
 """Finds the songs in a folder, and names them."""
 
 from vocalflows_data.songs.finding import find_songs
-from vocalflows_data.songs.identity import split_of
 from vocalflows_data.songs.records import Problem, Song
 
-__all__ = ["Problem", "Song", "find_songs", "split_of"]
+__all__ = ["Problem", "Song", "find_songs"]

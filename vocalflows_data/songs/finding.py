@@ -4,12 +4,13 @@ import os
 import posixpath
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
 from vocalflows_data.errors import VocalFlowsError
 from vocalflows_data.licenses import terms_of
-from vocalflows_data.songs.identity import name_key, song_id
+from vocalflows_data.songs.identity import song_id
 from vocalflows_data.songs.naming import credits_from_name, credits_from_tags
 from vocalflows_data.songs.pairing import AUDIO_EXTENSIONS, Pair, Unpaired, match_key, pair_files
 from vocalflows_data.songs.records import UNKNOWN_LICENSE, Credits, Problem, Song
@@ -31,10 +32,15 @@ def find_songs(folder: Path) -> tuple[list[Song], list[Problem]]:
     pairs = [item for item in found if isinstance(item, Pair)]
     unusable += [item for item in found if isinstance(item, Unpaired)]
 
+    below: dict[Path, list[Pair]] = defaultdict(list)
+    for pair in pairs:
+        for directory in pair.mix.parents:
+            below[directory].append(pair)
+    reported = {match_key(item.path.name) for item in unusable}
     listed: dict[Pair, Credits] = {}
     # Outer tables come first, so that one nearer to a song overrides them.
     for table in (path for files in directories for path in files if path.name.lower() == TABLE_NAME):
-        listed |= _listed_credits(table, pairs, unusable)
+        listed |= _listed_credits(table, below[table.parent], reported, unusable)
 
     songs = [_song(folder, pair, listed.get(pair, Credits())) for pair in pairs]
     _require_distinct_ids(folder, songs, {credits.id for credits in listed.values()})
@@ -65,23 +71,24 @@ def _directories(folder: Path, unusable: list[Unpaired]) -> Iterator[list[Path]]
         yield [path for path in paths if path.is_file()]
 
 
-def _listed_credits(table: Path, pairs: Sequence[Pair], unusable: list[Unpaired]) -> dict[Pair, Credits]:
-    """Matches a table's rows to songs: by path from the table, or by file name where only one song has it."""
+def _listed_credits(
+    table: Path, pairs: Sequence[Pair], reported: set[str], unusable: list[Unpaired]
+) -> dict[Pair, Credits]:
+    """Matches a table's rows to the songs below it: by path, or by file name where only one song has it."""
     by_path: dict[str, set[Pair]] = defaultdict(set)
     by_name: dict[str, set[Pair]] = defaultdict(set)
     for pair in pairs:
-        if pair.mix.is_relative_to(table.parent):
-            for path in filter(None, (pair.mix, pair.vocals, pair.lyrics, pair.mix.parent / pair.name)):
-                by_path[match_key(path.relative_to(table.parent).as_posix())].add(pair)
-                by_name[match_key(path.name)].add(pair)
-    reported = {match_key(item.path.name) for item in unusable}
+        for path in filter(None, (pair.mix, pair.vocals, pair.lyrics, pair.mix.parent / pair.name)):
+            by_path[match_key(path.relative_to(table.parent).as_posix())].add(pair)
+            by_name[match_key(path.name)].add(pair)
 
-    listed: dict[Pair, Credits] = {}
-    found_by_name: dict[Pair, tuple[int, str]] = {}
-    placed: set[Pair] = set()
+    rows: dict[Pair, list[tuple[int, str, Credits]]] = defaultdict(list)
     for line, file, credits in read_table(table):
         key = match_key(posixpath.normpath(file))
         name = posixpath.basename(key)
+        if Path(file).is_absolute():
+            with suppress(ValueError):
+                key = match_key(Path(os.path.normpath(file)).relative_to(table.parent.resolve()).as_posix())
         # A path through some other directory here is another song's; one from elsewhere has only its name.
         matches = by_path.get(key) or (
             by_name.get(name, set()) if name == key or _is_absolute(key) else set()
@@ -89,16 +96,7 @@ def _listed_credits(table: Path, pairs: Sequence[Pair], unusable: list[Unpaired]
         if not matches and posixpath.splitext(key)[1] in AUDIO_EXTENSIONS:
             matches = by_path.get(posixpath.splitext(key)[0], set())  # the same song in another format
         if len(matches) == 1:
-            (pair,) = matches
-            if listed.setdefault(pair, credits) != credits:
-                raise VocalFlowsError(
-                    f"Line {line} of {table.name} lists {file!r} again, with other details."
-                )
-            folder = match_key(pair.mix.parent.relative_to(table.parent).as_posix())
-            if folder == "." or f"/{posixpath.dirname(key)}".endswith(f"/{folder}"):
-                placed.add(pair)
-            else:
-                found_by_name[pair] = line, file
+            rows[next(iter(matches))].append((line, file, credits))
         elif matches:
             unusable.append(
                 Unpaired(table, f"Line {line} names {file!r}, as do several songs: give its folder.")
@@ -107,27 +105,32 @@ def _listed_credits(table: Path, pairs: Sequence[Pair], unusable: list[Unpaired]
             unusable.append(Unpaired(table, f"Line {line} names no file."))
         elif name not in reported:
             unusable.append(Unpaired(table, f"Line {line} names {file!r}, but there is no such audio file."))
-    for pair, (line, file) in found_by_name.items():
-        if pair not in placed and _may_open_a_namesake(pair, listed[pair], table_has_paths=bool(placed)):
-            listed[pair] = replace(listed[pair], license="")
-            found = pair.mix.relative_to(table.parent).as_posix()
-            cause = f"Line {line} names {file!r}, and may mean another song than {found!r}"
-            unusable.append(Unpaired(table, f"{cause}: give that path if the licence is its own."))
-    return listed
+    return {pair: _row_for(pair, own, table, unusable) for pair, own in rows.items()}
 
 
-def _may_open_a_namesake(pair: Pair, row: Credits, *, table_has_paths: bool) -> bool:
-    """Whether a row that found a song by its name alone may have been left behind by another song.
+def _row_for(
+    pair: Pair, rows: Sequence[tuple[int, str, Credits]], table: Path, unusable: list[Unpaired]
+) -> Credits:
+    """A licence that allows anything holds only for the very file that its row names."""
+    exact = [row for row in rows if _is_the_file(row[1], table.parent, pair.mix)]
+    (line, file, credits), *others = exact or rows
+    for again, name, other in others:
+        if other != credits:
+            raise VocalFlowsError(f"Line {again} of {table.name} lists {name!r} again, with other details.")
+    terms = terms_of(credits.license)
+    if exact or not (terms.open or terms.commercial):
+        return credits
+    found = pair.mix.relative_to(table.parent).as_posix()
+    cause = f"Line {line} names {file!r}, so its licence does not hold for {found!r}"
+    unusable.append(Unpaired(table, f"{cause}: write that path if it is the same recording."))
+    return replace(credits, license=UNKNOWN_LICENSE)
 
-    The song's own artist and title settle it. Without them, it is suspect where other rows say where
-    their songs lie.
-    """
-    if not terms_of(row.license).open:
-        return False
-    own = pair.credits.over(credits_from_tags(pair.mix)).over(credits_from_name(pair.name))
-    if not (own.artist and row.artist):
-        return table_has_paths
-    return name_key(own.artist, own.title) != name_key(row.artist, row.over(own).title)
+
+def _is_the_file(written: str, folder: Path, mix: Path) -> bool:
+    """Letter case and accents may be spelled otherwise, unless there is a file that is spelled so."""
+    if os.path.exists(path := folder / written):  # noqa: PTH110 (`Path.exists` raises for a very long name)
+        return path.samefile(mix)
+    return match_key(posixpath.normpath(written)) == match_key(mix.relative_to(folder).as_posix())
 
 
 def _require_distinct_ids(folder: Path, songs: Sequence[Song], given: set[str]) -> None:
@@ -159,5 +162,5 @@ def _song(folder: Path, pair: Pair, listed: Credits) -> Song:
         vocals=pair.vocals,
         lyrics=pair.lyrics,
         isrc=credits.isrc,
-        split=credits.split,
+        listed=listed,
     )

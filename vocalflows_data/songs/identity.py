@@ -1,4 +1,4 @@
-"""A song's id and split. Each comes from that song alone, so adding other songs never changes it."""
+"""A song's id. It comes from that song alone, so adding other songs never changes it."""
 
 import hashlib
 import re
@@ -6,9 +6,7 @@ import unicodedata
 
 from vocalflows_data.errors import VocalFlowsError
 from vocalflows_data.pronunciation.script import fold
-from vocalflows_data.songs.records import Song
 
-TEST_PERCENT = 20
 _MAX_SLUG = 60
 _SUFFIX_DIGITS = 6
 # Ids become file names, also where letter case is not told apart.
@@ -20,7 +18,7 @@ def song_id(artist: str, title: str, place: str) -> str:
     words = re.findall("[a-z0-9]+", fold(f"{artist} {title}").replace("'", ""))
     slug = "-".join(words)[:_MAX_SLUG].rstrip("-") or "song"
     # macOS hands back accented file names decomposed, and other systems composed.
-    return f"{slug}-{_digest(unicodedata.normalize('NFC', place))[:_SUFFIX_DIGITS]}"
+    return f"{slug}-{name_digest(unicodedata.normalize('NFC', place))[:_SUFFIX_DIGITS]}"
 
 
 def require_safe_id(id: str, where: str) -> None:
@@ -31,17 +29,5 @@ def require_safe_id(id: str, where: str) -> None:
         )
 
 
-def name_key(artist: str, title: str) -> str:
-    """The same for two spellings of one song's name."""
-    return "\n".join("".join(filter(str.isalnum, fold(name).replace("&", "and"))) for name in (artist, title))
-
-
-def split_of(song: Song) -> str:
-    """Either "train" or "test": as given, or by artist and title, so that two copies stay on one side."""
-    if song.split:
-        return song.split
-    return "test" if int(_digest(name_key(song.artist, song.title)), 16) % 100 < TEST_PERCENT else "train"
-
-
-def _digest(text: str) -> str:
+def name_digest(text: str) -> str:
     return hashlib.sha256(text.encode("utf-8", "surrogatepass")).hexdigest()

@@ -9,37 +9,6 @@ UNKNOWN_LICENSE = "unknown"
 
 
 @dataclass(frozen=True)
-class Song:
-    """A recording with its lyrics. `artist`, `source` and `isrc` are "" when unknown.
-
-    `vocals` is a ready stem. `split` is only what `songs.csv` gave: `split_of` has one for every song.
-    """
-
-    id: str
-    artist: str
-    title: str
-    license: str
-    source: str
-    mix: Path
-    vocals: Path | None
-    lyrics: Path
-    isrc: str = ""
-    split: str = ""
-
-
-@dataclass(frozen=True)
-class Problem:
-    """Something in a songs folder that could not be used: its path inside the folder, and why."""
-
-    name: str
-    cause: str
-
-    def __post_init__(self) -> None:
-        for field, text in vars(self).items():
-            object.__setattr__(self, field, printable(text))
-
-
-@dataclass(frozen=True)
 class Credits:
     """What one place (a table row, a chart, tags, a file name) says about a song; "" where it is silent."""
 
@@ -53,3 +22,34 @@ class Credits:
 
     def over(self, fallback: "Credits") -> "Credits":
         return Credits(*(own or other for own, other in zip(astuple(self), astuple(fallback), strict=True)))
+
+
+@dataclass(frozen=True)
+class Song:
+    """A recording with its lyrics. `artist`, `source` and `isrc` are "" when unknown.
+
+    `vocals` is a ready stem. `listed` is what `songs.csv` says of it, such as a split.
+    """
+
+    id: str
+    artist: str
+    title: str
+    license: str
+    source: str
+    mix: Path
+    vocals: Path | None
+    lyrics: Path
+    isrc: str = ""
+    listed: Credits = Credits()
+
+
+@dataclass(frozen=True)
+class Problem:
+    """Something in a songs folder that could not be used: its path inside the folder, and why."""
+
+    name: str
+    cause: str
+
+    def __post_init__(self) -> None:
+        for field, text in vars(self).items():
+            object.__setattr__(self, field, printable(text))

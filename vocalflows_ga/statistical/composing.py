@@ -5,10 +5,11 @@ from pathlib import Path
 
 import numpy as np
 
-from vocalflows_bench.takes import RECORD, TAKES_VERSION
+from vocalflows_bench.takes import RECORD, TAKES, TAKES_VERSION
 from vocalflows_data.audio import Samples, Seconds, encode_audio, read_audio
 from vocalflows_data.errors import VocalFlowsError, require_between
-from vocalflows_data.files import printable, require_free, write_bytes, write_json
+from vocalflows_data.files import json_bytes, printable, write_bytes
+from vocalflows_data.output import OutputFolder
 from vocalflows_ga.statistical.arranging import angle, order_like, phase_shift_blockwise
 from vocalflows_ga.statistical.embedding import MAX_TOKENS, Sentences, tokenize, tokens_of
 from vocalflows_ga.statistical.gaussian import Parameters, gaussian_of
@@ -51,8 +52,6 @@ class Composition:
 
     def save_takes(self, folder: str | Path, *, force: bool = False) -> None:
         """As a suggestion of one take, which `bench flows` can judge."""
-        require_free(folder := Path(folder), force=force)
-        self.save(folder / _TAKE, force=True)
         # `bench flows` pools the takes whose method and search are the same.
         search = {"order": "phase shift" if self.carrier is None else "carrier"}
         record = {
@@ -64,7 +63,8 @@ class Composition:
             "notices": self.notices,
             "takes": [{"audio": _TAKE, "heard": "", "notes": [], "segments": []}],
         }
-        write_json(folder / RECORD, record)
+        files = {_TAKE: encode_audio(self.audio, self.rate, "wav"), RECORD: json_bytes(record)}
+        OutputFolder(folder, TAKES, force=force).save(files)
 
 
 def _sentences(lyrics: str) -> Sentences:

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from vocalflows_data.errors import VocalFlowsError
-from vocalflows_data.files import read_versioned, write_json
+from vocalflows_data.files import json_bytes, read_versioned
 from vocalflows_data.licenses import terms_of
 from vocalflows_ga.statistical.embedding import MAX_TOKENS, Sentences, embed, learn_magnitudes
 from vocalflows_ga.statistical.gaussian import Floats, Parameters
@@ -56,9 +56,9 @@ class Model:
         """Each parameter held to the training songs' range, which makes any six of them valid together."""
         return Parameters(*np.clip(self.regress(sentences), self.lowest, self.highest).tolist())
 
-    def save(self, folder: Path) -> None:
+    def to_bytes(self) -> bytes:
         record = {"format_version": MODEL_VERSION, "parameters": Parameters._fields} | vars(self)
-        write_json(folder / MODEL_FILE, record | {name: getattr(self, name).tolist() for name in _ARRAYS})
+        return json_bytes(record | {name: getattr(self, name).tolist() for name in _ARRAYS})
 
     @classmethod
     def load(cls, folder: Path) -> "Model":

@@ -11,7 +11,7 @@ from vocalflows_data.audio import MIX_RATE, VOICE_RATE, Samples, read_audio, ste
 from vocalflows_data.building.store import Build
 from vocalflows_data.dataset.loading import config_files
 from vocalflows_data.errors import VocalFlowsError, require_between
-from vocalflows_data.files import keep_only, require_free, write_bytes
+from vocalflows_data.output import Kind, Output, OutputFolder
 from vocalflows_data.separation import NO_SEPARATOR
 from vocalflows_ga.statistical.embedding import MAX_TOKENS, tokenize, tokens_of, word2vec_class
 from vocalflows_ga.statistical.gaussian import histogram_of
@@ -93,6 +93,11 @@ def _figures(song: StoredSong, examples: Sequence[Example], model: Model) -> dic
     return paper_figures(song.id, song.music(model.separator), unseeing.predict(tokenize(song.lyrics)))
 
 
+def _earlier_files(out: Output) -> list[str]:
+    Model.load(out.fetch(MODEL_FILE).parent)  # it may be somebody else's file of that name
+    return [MODEL_FILE, *(f"figure-{number}.png" for number in (4, 5, 9, 10))]
+
+
 def train_statistical(
     data: str | Path,
     out: str | Path,
@@ -110,18 +115,15 @@ def train_statistical(
     if separator not in SEPARATORS:
         raise VocalFlowsError(f"The separator must be {' or '.join(SEPARATORS)}, not {separator!r}.")
     require_between("seed", seed, 0, 2**32 - 1)
-    require_free(folder := Path(out), force=force)
+    folder = OutputFolder(out, Kind("statistical", MODEL_FILE, _earlier_files), force=force)
+    folder.require_room([MODEL_FILE])
     songs = stored_songs(Path(data))
     word2vec_class()  # its absence should show before the songs are decoded
     examples, notices = _examples(songs, separator)
     model = fit(examples, separator, seed)
     first = next(song for song in songs if song.id == examples[0].id)
     drawn = _figures(first, examples, model) if figures else {}
-    if (folder / MODEL_FILE).exists():  # the figures are then an earlier model's
-        keep_only(folder, ours=r"figure-(4|5|9|10)\.png")
-    model.save(folder)
-    for name, content in drawn.items():
-        write_bytes(folder / name, content)
+    *figure_files, _ = folder.save(drawn | {MODEL_FILE: model.to_bytes()})
     if not model.is_open:
         notices.append("Lyrics of restricted songs can be read from this model: keep it on this machine.")
-    return Trained(model, tuple(folder / name for name in drawn), tuple(notices))
+    return Trained(model, tuple(figure_files), tuple(notices))

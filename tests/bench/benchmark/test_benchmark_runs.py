@@ -1,12 +1,15 @@
 import json
+import re
 import shutil
+import sys
 from dataclasses import replace
 
 import pytest
 
+from tests.dummies import files_of
+from vocalflows import compare, load_recognizer
 from vocalflows.cli import main
 from vocalflows_bench.benchmark import run_benchmark, running
-from vocalflows_bench.benchmark.machine import this_machine
 from vocalflows_bench.corpora import load_corpus
 from vocalflows_bench.provenance import HeardSong, Provenance
 from vocalflows_data.audio import SPEECH_RATE, read_audio
@@ -40,29 +43,63 @@ def finished(corpus, tmp_path_factory):
     return folder
 
 
-def test_a_killed_run_resumes_to_the_same_predictions(corpus, finished, tmp_path):
+def killed(corpus, folder, lives=2, **options):
     with pytest.raises(KeyboardInterrupt):
-        run_benchmark(corpus, BatchRecognizer(lives=2), tmp_path, task="line")
+        run_benchmark(corpus, BatchRecognizer(lives), folder, **{"task": "line"} | options)
+
+
+def test_a_killed_run_resumes_to_the_same_predictions_and_says_so(corpus, finished, tmp_path, caplog):
+    killed(corpus, tmp_path)
     assert not (tmp_path / "result.json").exists()
-    predictions = tmp_path / "predictions.jsonl"
-    predictions.write_bytes(predictions.read_bytes()[:-9])
+    (journal,) = tmp_path.rglob("*.jsonl")
+    journal.write_bytes(journal.read_bytes()[:-9])
     recognizer = BatchRecognizer()
     result = run_benchmark(corpus, recognizer, tmp_path, task="line")
     assert recognizer.batches == 2  # the torn song and the last
-    assert predictions.read_bytes() == (finished / "predictions.jsonl").read_bytes()
+    assert f"reused for 1 of 3 songs: {corpus.songs[0].id}." in caplog.text
+    assert (tmp_path / "predictions.jsonl").read_bytes() == (finished / "predictions.jsonl").read_bytes()
     assert all(song.seconds > 0 and song.audio_seconds > 1 for song in result.songs)
-    assert run_benchmark(corpus, BatchRecognizer(lives=0), tmp_path, task="line") == result
+
+
+def test_a_finished_run_is_never_repeated_from_memory(data, tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(sys, "path", [*sys.path])
+    (tmp_path / "reads_weights.py").write_text("def f(clip):\n    return open('weights').read()")
+    command = ["bench", "run", str(data), "--recognizer", "reads_weights:f", "--out", "run"]
+    for weights, wer in (("zebra", 1.0), (load_corpus(data).songs[0].lyrics, 0.0)):
+        (tmp_path / "weights").write_text(weights)
+        assert main([*command, "--name", "mine", "--revision", "7"]) == 0
+        result = json.loads((tmp_path / "run/result.json").read_bytes())
+        assert (result["wer"], result["model"]["name"], result["model"]["revision"]) == (wer, "mine", "7")
+    earlier = re.search("earlier result is kept in (.*)\\.", capsys.readouterr().err)[1]
+    assert compare(earlier, "run").difference == 1
+
+
+@pytest.mark.parametrize(("task", "audio"), [("song", "vocals"), ("song", "mix"), ("line", "mix")])
+def test_a_song_whose_audio_or_stem_changed_is_not_reused(corpus, tmp_path, task, audio):
+    killed(corpus, tmp_path, task=task)
+    first, second, third = corpus.songs
+    changed = replace(corpus, songs=(replace(first, **{audio: getattr(third, audio)}), second, third))
+    run_benchmark(changed, recognizer := BatchRecognizer(), tmp_path, task=task)
+    assert recognizer.batches == 2
+
+
+def test_nor_is_one_whose_times_changed(corpus, tmp_path):
+    killed(corpus, tmp_path)
+    first = corpus.songs[0]
+    moved = replace(first, lines=(replace(first.lines[0], start=0.01), *first.lines[1:]))
+    changed = replace(corpus, songs=(moved, *corpus.songs[1:]))
+    run_benchmark(changed, recognizer := BatchRecognizer(), tmp_path, task="line")
+    assert recognizer.batches == 2
 
 
 def test_a_run_resumes_only_as_it_began(corpus, finished, tmp_path, monkeypatch):
     run = shutil.copytree(finished, tmp_path / "run")
-    first = corpus.songs[0]
-    moved = replace(first, lines=(replace(first.lines[0], start=0.01), *first.lines[1:]))
     for other, settings, cause in [
         (corpus, {"task": "word"}, "task was 'line' and is now 'word'"),
         (corpus, {"task": "line", "audio": "vocals"}, "audio was 'mix'"),
         (replace(corpus, songs=corpus.songs[1:]), {"task": "line"}, "test set fingerprint"),
-        (replace(corpus, songs=(moved, *corpus.songs[1:])), {"task": "line"}, "ids and times"),
+        (corpus, {"task": "line", "revision": "2"}, "model revision was 'unknown' and is now '2'"),
     ]:
         with pytest.raises(VocalFlowsError, match=cause):
             run_benchmark(other, BatchRecognizer(), run, **settings)
@@ -84,6 +121,16 @@ def test_a_users_folder_is_left_alone(corpus, tmp_path):
     assert [(path.name, path.read_text()) for path in tmp_path.iterdir()] == [("predictions.jsonl", "mine")]
 
 
+def test_force_keeps_the_users_files_and_a_builds_report(corpus, finished, own_data, data, tmp_path):
+    run = shutil.copytree(finished, tmp_path / "run")
+    (run / "report_audio" / "mine.mp3").write_text("mine")
+    run_benchmark(replace(corpus, songs=corpus.songs[:1]), BatchRecognizer(), run, force=True)
+    assert sorted(files_of(run / "report_audio")) == ["1.mp3", "mine.mp3"]
+    with pytest.raises(VocalFlowsError, match=r"report\.html \(not written by this command\)"):
+        run_benchmark(corpus, BatchRecognizer(lives=0), own_data, force=True)
+    assert files_of(own_data) == files_of(data)
+
+
 def test_training_on_test_songs_is_yes_no_or_unknown(corpus, finished, tmp_path, monkeypatch):
     assert json.loads((finished / "result.json").read_bytes())["trained_on_test"] is None
     one = replace(corpus, songs=corpus.songs[:1])
@@ -93,15 +140,28 @@ def test_training_on_test_songs_is_yes_no_or_unknown(corpus, finished, tmp_path,
         assert run_benchmark(one, BatchRecognizer(), tmp_path, force=True).trained_on_test is flag
 
 
-def test_speed_is_that_of_the_hardware_named(corpus, tmp_path, monkeypatch):
-    with pytest.raises(KeyboardInterrupt):
-        run_benchmark(corpus, BatchRecognizer(lives=2), tmp_path, task="line")
-    monkeypatch.setenv("OMP_NUM_THREADS", "1")
-    assert this_machine("cpu").threads == 1
-    monkeypatch.setattr(running, "this_machine", lambda _: replace(this_machine("cpu"), gpu="H100"))
-    result = run_benchmark(corpus, BatchRecognizer(), tmp_path, task="line")
+def test_the_hardware_is_the_recognizers_own_and_the_speed_is_that_hardwares(corpus, tmp_path, monkeypatch):
+    monkeypatch.setattr("torch.cuda.get_device_name", lambda device: f"H100 as {device}")
+    killed(corpus, tmp_path)
+    recognizer = BatchRecognizer()
+    recognizer.device = "cuda:1"
+    result = run_benchmark(corpus, recognizer, tmp_path, task="line", device="cpu")
     last = result.songs[-1]
-    assert (str(result.hardware), result.times_real_time) == ("H100", last.audio_seconds / last.seconds)
+    assert (str(result.hardware), result.times_real_time) == (
+        "H100 as cuda:1",
+        last.audio_seconds / last.seconds,
+    )
+
+
+def test_a_gpu_that_was_not_used_is_not_named(corpus, tmp_path, monkeypatch):
+    on_cpu = load_recognizer("facebook/wav2vec2-base-960h", "cpu")
+    monkeypatch.setenv("OMP_NUM_THREADS", "1")
+    monkeypatch.setattr("vocalflows_bench.benchmark.machine.choose_device", lambda _: "cuda")
+    monkeypatch.setattr("torch.cuda.get_device_name", lambda device: "H100")
+    one = replace(corpus, songs=corpus.songs[-1:])
+    hardware = run_benchmark(one, on_cpu, tmp_path / "cpu").hardware
+    assert (hardware.gpu, hardware.threads) == (None, 1)
+    assert str(run_benchmark(one, BatchRecognizer(), tmp_path / "own").hardware) == "unknown hardware"
 
 
 def test_a_newcomer_gets_from_a_model_to_a_row(data, tmp_path, monkeypatch, capsys):

@@ -60,6 +60,6 @@ def test_the_hub_gets_a_private_repo_with_the_model_alone(hub, model, tmp_path):
     )
     assert first.returncode == 0, first.stderr
     repo = hub.models["me/ear"]
-    assert repo.private and set(repo.files) == {".gitattributes", *MODEL_FILES}
+    assert repo.private and set(repo.files) == {".gitattributes", ".vocalflows/model.sha256", *MODEL_FILES}
     assert repo.files["model.safetensors"] == (model / "model.safetensors").read_bytes()
     assert second.returncode == 1 and "is not empty" in second.stderr

@@ -1,16 +1,20 @@
 import json
 
 import pytest
+from transformers import AutoModelForCTC
 
+from tests.dummies import LINES, sung_lines
 from vocalflows_bench.corpora import CorpusSong
+from vocalflows_bench.flows.judge import load_judge
 from vocalflows_bench.provenance import HeardSong, Provenance, heard_songs
 from vocalflows_bench.recognizers import load_recognizer
 from vocalflows_bench.training.models import base_folder, write_first_model
 from vocalflows_bench.training.record import read_training
 from vocalflows_bench.training.settings import TrainSettings
-from vocalflows_data.ctc import DEFAULT_CTC_MODEL
+from vocalflows_data.audio import SPEECH_RATE, VOICE_RATE, resample
+from vocalflows_data.ctc import DEFAULT_CTC_MODEL, load_ctc_model
 from vocalflows_data.errors import SetupError, VocalFlowsError
-from vocalflows_data.hub import model_config, model_folder
+from vocalflows_data.model_files import model_config, model_folder
 
 
 def changed(name, folder, changes):
@@ -36,6 +40,7 @@ def changed(name, folder, changes):
         ({"model.safetensors.index.json": '{"weight_map": {"a": "a.model"}}'}, {}, "not safetensors"),
         ({}, {"transformers_weights": "adapter_model.bin"}, "not safetensors"),
         ({}, {"attn_implementation": "someone/kernel"}, "code of its own"),
+        ({}, {"auto_map": {"AutoModelForCTC": "mine.Model"}}, "code of its own"),
     ],
 )
 def test_a_bad_ctc_model_is_neither_heard_nor_trained(files, config, cause, tmp_path, monkeypatch):
@@ -44,9 +49,36 @@ def test_a_bad_ctc_model_is_neither_heard_nor_trained(files, config, cause, tmp_
     monkeypatch.setattr("huggingface_hub.constants.HF_HUB_OFFLINE", True)
     with pytest.raises(SetupError, match=cause):
         load_recognizer(folder)
+    with pytest.raises(SetupError, match=cause):
+        load_ctc_model(str(folder))
     settings = TrainSettings(base=str(folder))
     with pytest.raises(SetupError, match=cause):
         write_first_model(settings, base_folder(settings), tmp_path / "first")
+
+
+@pytest.mark.parametrize(
+    ("config", "cause"),
+    [
+        ({"transformers_weights": "adapter_model.bin"}, "not safetensors"),
+        ({"attn_implementation": "someone/kernel"}, "code of its own"),
+    ],
+)
+def test_a_judge_is_vetted_like_any_model(config, cause, tmp_path, monkeypatch):
+    stated = json.dumps(model_config(model_folder("openai/whisper-tiny")) | config)
+    folder = changed("openai/whisper-tiny", tmp_path / "judge", {"config.json": stated})
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_OFFLINE", True)
+    with pytest.raises(SetupError, match=cause):
+        load_judge(str(folder))
+
+
+@pytest.mark.parametrize(("dtype", "int8"), [("float16", False), ("bfloat16", True)])
+def test_a_ctc_model_saved_in_half_precision_runs(dtype, int8, tmp_path, monkeypatch):
+    monkeypatch.setattr("huggingface_hub.cached_assets_path", lambda *_: tmp_path)
+    folder = changed(DEFAULT_CTC_MODEL, tmp_path / "half", {"config.json": None, "model.safetensors": None})
+    AutoModelForCTC.from_pretrained(model_folder(DEFAULT_CTC_MODEL), dtype=dtype).save_pretrained(folder)
+    model = load_ctc_model(str(folder), device="cpu", int8=int8)
+    (log_probs,) = model.log_probs([resample(sung_lines()[0], VOICE_RATE, SPEECH_RATE)])
+    assert model.alphabet.decode(log_probs).split()[0] == LINES[0].lower().split()[0]
 
 
 @pytest.mark.parametrize(

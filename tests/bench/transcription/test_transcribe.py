@@ -149,7 +149,7 @@ def test_a_models_own_code_runs_only_when_asked_for(tmp_path, monkeypatch):
 def test_another_sequence_to_sequence_architecture_loads_and_is_bounded(tmp_path):
     import transformers as hf
 
-    from vocalflows_data.hub import model_folder
+    from vocalflows_data.model_files import model_folder
 
     tokenizer = hf.AutoTokenizer.from_pretrained(model_folder(TINY))
     sizes = {

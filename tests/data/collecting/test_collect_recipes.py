@@ -9,7 +9,7 @@ from vocalflows_data.collecting import collect, recipes
 from vocalflows_data.errors import VocalFlowsError
 from vocalflows_data.licenses import terms_of
 from vocalflows_data.lyrics import read_lyrics
-from vocalflows_data.songs import find_songs, split_of
+from vocalflows_data.songs import find_songs
 
 CHART = b"#TITLE:Blue\n#ARTIST:Ann\n#MP3:audio.ogg\n#BPM:300\n#GAP:0\n: 0 4 0 la\nE"
 
@@ -49,7 +49,12 @@ def test_open_songs_needs_no_spotdl_and_downloads_once(world, one_song, tmp_path
     for _ in range(2):
         assert collect("open-songs", tmp_path, settings=world.settings(spotdl="")).downloaded == 1
     (song,), problems = find_songs(tmp_path)
-    assert (song.id, split_of(song), song.license, song.lyrics.read_bytes()) == ("blue", "test", "CC0", CHART)
+    assert (song.id, song.listed.split, song.license, song.lyrics.read_bytes()) == (
+        "blue",
+        "test",
+        "CC0",
+        CHART,
+    )
     assert (problems, len(world.requests)) == ([], 2)
     song.mix.write_bytes(b"sou")
     (item,) = collect("open-songs", tmp_path, settings=world.settings()).left_out

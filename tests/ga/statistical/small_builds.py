@@ -3,7 +3,7 @@
 import numpy as np
 
 from vocalflows_data.audio import MIX_RATE, VOICE_RATE, encode_audio
-from vocalflows_data.building.store import Build, BuiltSong, Manifest
+from vocalflows_data.building.store import BuiltSong, Manifest, manifest_bytes
 from vocalflows_data.dataset.cards import dataset_card
 from vocalflows_data.dataset.rows import audio_cell
 from vocalflows_data.dataset.schema import parquet_bytes, to_table
@@ -37,5 +37,6 @@ def write_build(folder, faults_by_song):
     first, *others = (f"{id}.parquet" for id in faults_by_song)
     card = dataset_card("Noise", {"songs": {"test": [first], "train": others}}, "0", [], published=False)
     (folder / "songs" / "README.md").write_bytes(card)
-    Build(folder).write_manifest(Manifest("build", tuple(BuiltSong(id, *[""] * 11) for id in faults_by_song)))
+    songs = tuple(BuiltSong(id, *[""] * 11) for id in faults_by_song)
+    (folder / "build.json").write_bytes(manifest_bytes(Manifest("build", songs)))
     return folder
