@@ -14,7 +14,7 @@ import soxr
 from numpy.typing import NDArray
 
 from vocalflows_data.errors import VocalFlowsError
-from vocalflows_data.lengths import ends_inside_a_page, promised_seconds
+from vocalflows_data.lengths import end_of_chunks, ends_inside_a_frame, ends_inside_a_page, promised_seconds
 
 Samples = NDArray[np.float32]
 Seconds = float
@@ -23,27 +23,59 @@ SPEECH_RATE = 16_000  # what recognizers, the phoneme aligner and the pitch trac
 VOICE_RATE = 24_000  # what datasets and banks store
 MIX_RATE = 44_100  # a mix that has to be written anew
 MAX_AUDIO_SECONDS = 2 * 3600
+MAX_FILE_BYTES = 1_500_000_000  # a Parquet cell holds 2 GB
 
 _CODECS = {"flac": "flac", "wav": "pcm_s16le", "mp3": "libmp3lame"}
 _BLOCK = 1 << 18  # samples worked on at once, where a copy of all of them would be wasteful
 _SLACK_SECONDS, _SLACK_SHARE = 0.5, 0.02  # how far a whole file may fall short of its header
+_PADDING_SECONDS = 0.25  # that an encoder may add, and a header or the packets count
+
+
+class TooLongError(VocalFlowsError):
+    """Audio that lasts longer than its reader allows."""
+
+
+class _Beginning:
+    """A file as if it ended at `end`."""
+
+    def __init__(self, file: BinaryIO, end: int) -> None:
+        self._file, self._end, self.tell = file, end, file.tell
+
+    def read(self, count: int) -> bytes:
+        return self._file.read(max(0, min(count, self._end - self.tell())))
+
+    def seek(self, offset: int, whence: int = io.SEEK_SET) -> int:
+        return (
+            self._file.seek(self._end + offset) if whence == io.SEEK_END else self._file.seek(offset, whence)
+        )
 
 
 def _name(source: Path | bytes) -> str:
     return source.name if isinstance(source, Path) else "The audio"
 
 
+def require_within_size(path: Path) -> None:
+    if path.stat().st_size > MAX_FILE_BYTES:
+        raise VocalFlowsError(f"{path.name} is larger than the limit of {MAX_FILE_BYTES / 1e9:g} GB.")
+
+
 @contextmanager
 def _opened(source: Path | bytes) -> Iterator[tuple[av.container.InputContainer, BinaryIO]]:
     name = source.name if isinstance(source, Path) else "these bytes"
     try:
-        # FFmpeg would seek to before its start, and PyAV print a traceback for that.
-        if isinstance(source, Path) and not source.stat().st_size:
-            raise VocalFlowsError(f"Cannot read {name} as audio: the file is empty.")
+        if isinstance(source, Path):
+            require_within_size(source)
+            # FFmpeg would seek to before its start, and PyAV print a traceback for that.
+            if not source.stat().st_size:
+                raise VocalFlowsError(f"Cannot read {name} as audio: the file is empty.")
         # A file object, because FFmpeg reads a name with a colon in it as a URL.
         with (
             source.open("rb") if isinstance(source, Path) else io.BytesIO(source) as file,
-            av.open(file, "r", metadata_errors="replace") as container,
+            av.open(
+                _Beginning(file, end) if (end := end_of_chunks(file)) else file,
+                "r",
+                metadata_errors="replace",
+            ) as container,
         ):
             if not container.streams.audio:
                 raise VocalFlowsError(f"{_name(source)} holds no audio.")
@@ -52,33 +84,35 @@ def _opened(source: Path | bytes) -> Iterator[tuple[av.container.InputContainer,
         raise VocalFlowsError(f"Cannot read {name} as audio: {error.strerror}.") from error
 
 
-def _require_within_limit(source: Path | bytes, seconds: Seconds) -> None:
-    if seconds > MAX_AUDIO_SECONDS:
-        raise VocalFlowsError(
-            f"{_name(source)} is longer than the limit of {MAX_AUDIO_SECONDS // 3600} hours."
-        )
+def _require_within_limit(source: Path | bytes, seconds: Seconds, longest: Seconds) -> None:
+    if round(seconds, 3) > longest:
+        limit = f"{longest / 3600:g} hours" if longest > 3600 else f"{longest:g} s"
+        raise TooLongError(f"{_name(source)} is longer than the limit of {limit}.")
 
 
-def _require_packets_within_limit(source: Path | bytes) -> None:
+def _require_packets_within_limit(source: Path | bytes, longest: Seconds) -> None:
     """Packets tell their lengths without being decoded."""
     with _opened(source) as (container, _):
         stream, ticks = container.streams.audio[0], 0
         tick = float(stream.time_base or 0)
         for packet in container.demux(stream):
             ticks += packet.duration or 0
-            _require_within_limit(source, ticks * tick)
+            _require_within_limit(source, ticks * tick - _PADDING_SECONDS, longest)
 
 
-def _frames(source: Path | bytes) -> Iterator[av.AudioFrame]:
+def _frames(source: Path | bytes, longest: Seconds) -> Iterator[av.AudioFrame]:
     """Every frame of a file that is whole and within the limit."""
     with _opened(source) as (container, file):
         promised = promised_seconds(container, file)
-        if promised is None:
-            _require_packets_within_limit(source)
-        else:
-            _require_within_limit(source, promised)
+        _require_within_limit(source, (promised or 0) - _PADDING_SECONDS, longest)
+        # MP3 files are joined end to end, and the first header then speaks for all.
+        if promised is None or container.format.name == "mp3":
+            _require_packets_within_limit(source, longest)
+        first = last = None
         seconds, is_broken = 0.0, False
         for packet in container.demux(audio=0):
+            if packet.size:
+                first, last = packet if first is None else first, packet
             try:
                 frames = packet.decode()
             except av.InvalidDataError:
@@ -89,10 +123,10 @@ def _frames(source: Path | bytes) -> Iterator[av.AudioFrame]:
                 if is_broken:
                     raise VocalFlowsError(f"{_name(source)} is damaged at {seconds:.1f} s.")
                 seconds += frame.samples / frame.sample_rate
-                _require_within_limit(source, seconds)
+                _require_within_limit(source, seconds, longest)
                 frame.pts = None
                 yield frame
-        if not seconds:
+        if not seconds or first is None or last is None:
             raise VocalFlowsError(f"{_name(source)} holds no audio.")
         # Bytes come from a dataset, which must keep opening whatever it was built from.
         if isinstance(source, bytes):
@@ -101,28 +135,39 @@ def _frames(source: Path | bytes) -> Iterator[av.AudioFrame]:
             raise VocalFlowsError(
                 f"{source.name} is cut short: it holds {seconds:.1f} s of the {promised:.1f} s in its header."
             )
-        # Taggers append all kinds of things to an MP3.
-        if (is_broken and container.format.name != "mp3") or ends_inside_a_page(container, file):
+        if container.format.name == "mp3":
+            # Taggers append all kinds of things to an MP3, and some clip its last frame.
+            is_broken = promised is None and ends_inside_a_frame(bytes(first), bytes(last))
+        if is_broken or ends_inside_a_page(container, file):
             raise VocalFlowsError(f"{source.name} is cut short: it breaks off at {seconds:.1f} s.")
 
 
-def _blocks(source: Path | bytes, rate: int, *, stereo: bool) -> Iterator[Samples]:
+def _blocks(
+    source: Path | bytes, rate: int, *, stereo: bool, longest: Seconds | None = None
+) -> Iterator[Samples]:
     """A second at a time, of shape (1 or 2, samples)."""
     resampler = None
-    for frame in chain(_frames(source), [None]):
+    for frame in chain(_frames(source, longest or MAX_AUDIO_SECONDS), [None]):
         if resampler is None:
             # FFmpeg would spread one channel over two 3 dB quieter.
             layout = "stereo" if stereo and frame and frame.layout.nb_channels > 1 else "mono"
             # Without a maximum, its downmix of float samples is 3 dB louder than the mean of two channels.
             resampler = av.AudioResampler("fltp", layout, rate, rate, options={"rematrix_maxval": "1.0"})
-        for part in resampler.resample(frame):
+        try:
+            parts = resampler.resample(frame)
+        except av.FFmpegError as error:  # such as a header's absurd rate or number of channels
+            raise VocalFlowsError(f"{_name(source)} is damaged: it cannot be resampled.") from error
+        for part in parts:
             yield np.nan_to_num(part.to_ndarray().astype(np.float32), copy=False, posinf=0.0, neginf=0.0)
 
 
-def read_audio(source: Path | bytes, rate: int) -> Samples:
-    """Decode a file of any common format to mono at `rate`. One that was cut short is refused."""
+def read_audio(source: Path | bytes, rate: int, *, longest: Seconds | None = None) -> Samples:
+    """Decode a file of any common format to mono at `rate`. One that was cut short is refused.
+
+    So is one that lasts longer than `longest`, by default `MAX_AUDIO_SECONDS`, before it is decoded.
+    """
     samples = bytearray()  # grows in place, where joining blocks would need room for two copies
-    for block in _blocks(source, rate, stereo=False):
+    for block in _blocks(source, rate, stereo=False, longest=longest):
         samples += block.data
     if not samples:
         raise VocalFlowsError(f"{_name(source)} holds no audio.")
@@ -140,6 +185,11 @@ def read_tags(path: Path) -> dict[str, str]:
         # Ogg keeps its tags on the stream. In MP4 a stream's title names the track, not the song.
         own = container.streams.audio[0].metadata if container.format.name == "ogg" else {}
         return {key.lower(): " ".join(value.split()) for key, value in (container.metadata | own).items()}
+
+
+def rate_of(source: Path | bytes) -> int:
+    with _opened(source) as (container, _):
+        return container.streams.audio[0].rate
 
 
 def read_span(path: Path, first: int, count: int) -> Samples:

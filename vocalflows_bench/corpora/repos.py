@@ -1,6 +1,5 @@
 """A dataset's files, in a folder or on the Hub. Of a Hub dataset only what is asked for is downloaded."""
 
-import glob
 import posixpath
 import unicodedata
 from collections.abc import Iterable
@@ -10,12 +9,11 @@ from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
-import yaml
-
+from vocalflows_data.audio import require_within_size
+from vocalflows_data.dataset.declared import CARD, card_metadata, file_names
 from vocalflows_data.errors import VocalFlowsError
-from vocalflows_data.hub import dataset_folder, first_line, hub_errors
+from vocalflows_data.hub import dataset_folder, hub_errors
 
-CARD = "README.md"
 _DOWNLOADS_AT_ONCE = 8
 
 
@@ -31,9 +29,7 @@ class Repo:
     def open(cls, source: str | Path) -> "Repo":
         folder = dataset_folder(source, [CARD])
         if Path(source).is_dir():
-            found = (Path(name) for name in glob.iglob("**", root_dir=folder, recursive=True))  # noqa: PTH207
-            names = sorted(name.as_posix() for name in found if (folder / name).is_file())
-            return cls(folder.resolve(), tuple(names))
+            return cls(folder.resolve(), tuple(file_names(folder)))
         from huggingface_hub import get_cached_repo_tree
 
         with hub_errors(f"Cannot list the files of {source}"):
@@ -47,12 +43,7 @@ class Repo:
     @cached_property
     def card(self) -> dict[str, Any]:
         """The metadata at the top of its card."""
-        from huggingface_hub import metadata_load
-
-        try:
-            return (CARD in self.names and metadata_load(self.folder / CARD)) or {}
-        except (ValueError, yaml.YAMLError) as error:
-            raise VocalFlowsError(f"Cannot read the {CARD} of {self.name}: {first_line(error)}") from error
+        return card_metadata(self.folder, self.name)
 
     @cached_property
     def _by_composed_name(self) -> dict[str, str]:
@@ -84,6 +75,7 @@ class Repo:
 
 def content_of(path: Path) -> bytes:
     try:
+        require_within_size(path)
         return path.read_bytes()
     except OSError as error:
         raise VocalFlowsError(f"Cannot read {path.name}: {error.strerror}.") from error

@@ -3,17 +3,22 @@
 `datasets` itself is not asked, since its cache may answer with the rows of another folder of the same name.
 """
 
-import posixpath
 import re
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
-from typing import Any
 
 from vocalflows_bench.corpora.records import ALL
-from vocalflows_bench.corpora.repos import CARD, Repo
+from vocalflows_bench.corpora.repos import Repo
+from vocalflows_data.dataset.declared import (
+    CARD,
+    NO_SPLIT,
+    DeclaredConfig,
+    declared_configs,
+    default_config,
+    matching,
+)
 from vocalflows_data.errors import VocalFlowsError
 
-NO_SPLIT = ""
 _SPLIT_WORDS = {
     **dict.fromkeys(("train", "training"), "train"),
     **dict.fromkeys(("test", "testing", "eval", "evaluation"), "test"),
@@ -48,61 +53,42 @@ def chosen_splits(owner: str, present: Collection[str], split: str) -> set[str]:
 
 def choose_config(repo: Repo, config: str | None, split: str) -> Config:
     """The config that is named, or the default one, or the only one that has `split`."""
-    try:
-        declared = {str(each["config_name"]): each for each in repo.card.get("configs") or ()}
-        if config is not None and config not in declared:
-            raise VocalFlowsError(
-                f"{repo.name} has no config {config!r}: it has {', '.join(declared) or 'none'}."
-            )
-        if not declared:
-            return Config("", {name: _split_by_path(name) for name in repo.names})
-        notices: tuple[str, ...] = ()
-        if config is None:
-            config = next((name for name, each in declared.items() if each.get("default")), None)
-            config = config or ("default" if "default" in declared else next(iter(declared)))
-            holders = [name for name, each in declared.items() if split in _patterns(each)]
-            if len(holders) > 1 and config not in holders:
-                raise VocalFlowsError(
-                    f"{repo.name} has the split {split!r} in the configs {', '.join(holders)}: choose one."
-                )
-            if holders and config not in holders:
-                config, notices = holders[0], (f"Only the config {holders[0]} has the split {split}.",)
-        return Config(config if len(declared) > 1 else "", _files(repo, declared[config], split), notices)
-    except (KeyError, TypeError, AttributeError) as error:
-        raise VocalFlowsError(f"The configs in the {CARD} of {repo.name} are malformed.") from error
-
-
-def _patterns(config: Mapping[str, Any]) -> dict[str, list[str]]:
-    """By split, from any of the forms that a card's `data_files` may take."""
-    entries = config.get("data_files") or "**"
-    patterns: dict[str, list[str]] = {}
-    for entry in [entries] if isinstance(entries, str) else entries:
-        split, paths = (NO_SPLIT, entry) if isinstance(entry, str) else (str(entry["split"]), entry["path"])
-        patterns.setdefault(split, []).extend(
-            posixpath.normpath(posixpath.join(config.get("data_dir") or "", path))
-            for path in ([paths] if isinstance(paths, str) else paths)
+    declared = declared_configs(repo.card, repo.name)
+    if config is not None and config not in declared:
+        raise VocalFlowsError(
+            f"{repo.name} has no config {config!r}: it has {', '.join(declared) or 'none'}."
         )
-    return patterns
+    if not declared:
+        return Config("", {name: _split_by_path(name) for name in repo.names})
+    notices: tuple[str, ...] = ()
+    if config is None:
+        config = default_config(declared)
+        holders = [name for name, each in declared.items() if split in each.patterns]
+        if len(holders) > 1 and config not in holders:
+            raise VocalFlowsError(
+                f"{repo.name} has the split {split!r} in the configs {', '.join(holders)}: choose one."
+            )
+        if holders and config not in holders:
+            config, notices = holders[0], (f"Only the config {holders[0]} has the split {split}.",)
+    return Config(config if len(declared) > 1 else "", _files(repo, declared[config], split), notices)
 
 
-def _files(repo: Repo, config: Mapping[str, Any], wanted: str) -> dict[str, str]:
+def _files(repo: Repo, config: DeclaredConfig, wanted: str) -> dict[str, str]:
     files: dict[str, str] = {}
     # A file that two splits share goes to the one that is wanted.
-    for split, patterns in sorted(_patterns(config).items(), key=lambda each: each[0] == wanted):
+    for split, patterns in sorted(config.patterns.items(), key=lambda each: each[0] == wanted):
         for name in _matching(repo, patterns):
             files[name] = split or _split_by_path(name)
     return dict(sorted(files.items()))
 
 
 def _matching(repo: Repo, patterns: Iterable[str]) -> list[str]:
-    from fsspec.utils import glob_translate
-
     names = []
     for pattern in patterns:
         if name := repo.find(pattern):
             names.append(name)
         elif re.search(r"[*?\[]", pattern):
-            names += filter(re.compile(glob_translate(pattern)).match, repo.names)
+            names += matching(pattern, repo.names)
         else:
             raise VocalFlowsError(f"The {CARD} of {repo.name} lists {pattern}, which is not there.")
     return names

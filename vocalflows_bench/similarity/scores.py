@@ -7,9 +7,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from vocalflows_bench.similarity.features import Frames, Sound, sound_of
+from vocalflows_bench.similarity.features import LONGEST, Frames, Sound, sound_of
 from vocalflows_bench.similarity.warping import WarpPath, cheapest_path, cosines, matches, warped_samples
-from vocalflows_data.audio import SPEECH_RATE, Samples, read_audio
+from vocalflows_data.audio import SPEECH_RATE, Samples, TooLongError, read_audio
 from vocalflows_data.errors import VocalFlowsError, require_between
 
 SCORES = ("waveform", "mfcc", "normalized")
@@ -99,7 +99,10 @@ def compare(reference: Sound, other: Sound) -> Similarity:
 
 
 def read_sound(path: Path) -> Sound:
-    return sound_of(read_audio(path, SPEECH_RATE), path.name)
+    try:
+        return sound_of(read_audio(path, SPEECH_RATE, longest=LONGEST), path.name)
+    except TooLongError as error:
+        raise VocalFlowsError(f"{error} Cut out a phrase.") from error
 
 
 def similarity(reference: str | Path, other: str | Path) -> Similarity:

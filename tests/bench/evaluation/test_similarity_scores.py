@@ -1,3 +1,4 @@
+import av
 import numpy as np
 import pytest
 from PIL import Image
@@ -83,12 +84,26 @@ def test_a_slower_singing_is_similar_and_another_line_is_not():
         (np.zeros(SPEECH_RATE), "b.wav is silent"),
         (np.full(SPEECH_RATE, 0.2), "b.wav is silent"),
         (np.sin(np.arange(800)) / 2, "b.wav sounds for 0.05 s"),
-        (np.zeros(61 * SPEECH_RATE), "b.wav lasts 61.0 s, and the limit is 60 s"),
+        (np.zeros(61 * SPEECH_RATE), "b.wav is longer than the limit of 60 s. Cut out a phrase"),
     ],
 )
 def test_clips_that_cannot_be_compared_are_named(tmp_path, samples, message):
     with pytest.raises(VocalFlowsError, match=message):
         similarity(saved(tmp_path / "a.wav", line(0)), saved(tmp_path / "b.wav", samples))
+
+
+@pytest.mark.parametrize("name", ["long.wav", "long.flac", "long.mp3"])
+def test_a_long_file_is_refused_before_it_is_decoded(tmp_path, monkeypatch, name):
+    long = saved(tmp_path / name, np.zeros(61 * SPEECH_RATE))
+    monkeypatch.delattr(av, "AudioResampler")
+    with pytest.raises(VocalFlowsError, match="limit"):
+        similarity(long, long)
+
+
+@pytest.mark.parametrize("name", ["minute.wav", "minute.mp3"])
+def test_a_file_of_just_the_longest_length_is_read(tmp_path, name):
+    minute = saved(tmp_path / name, np.pad(line(0), (60 * SPEECH_RATE - len(line(0)), 0)))
+    assert similarity(minute, saved(tmp_path / "a.wav", line(0))).is_similar()
 
 
 def test_the_command_reads_any_format_and_draws_both_figures(tmp_path, capsys):
