@@ -154,3 +154,53 @@ def test_unusable_files_get_one_sentence(save, tmp_path):
         path.write_bytes(content)
         with pytest.raises(VocalFlowsError, match="cannot be read"):
             arranged(path)
+
+
+def note_after(ticks):
+    return mido.MidiTrack([*track(quarters(PITCHES)), mido.Message("note_on", note=60, time=ticks)])
+
+
+@pytest.mark.parametrize(
+    ("messages", "cause"),
+    [
+        (lambda: note_after(2**1100), "damaged"),
+        (lambda: note_after(2**28), "damaged"),
+        (lambda: note_after(2**28 - 1), "longer than 10 minutes"),
+        (lambda: note_after(2**100_000), "cannot be read"),
+        (lambda: track(quarters(PITCHES), [(0, "set_tempo", {"tempo": 0})]), "tempo"),
+        (lambda: track(quarters(PITCHES), [(0, "set_tempo", {"tempo": 2**24 - 1})]), "tempo"),
+        (lambda: track(quarters(PITCHES), [(0, "time_signature", {"denominator": 2**255})]), "meter"),
+        (lambda: track([(n / 8, 1 / 8, 60 + n % 2, 0) for n in range(5001)]), "5,001 notes"),
+        (lambda: track(quarters(PITCHES), [(0, "text", {"text": "la" * 1_000_000})]), "limit of 2 MB"),
+    ],
+)
+def test_absurd_times_and_lengths_get_one_sentence(save, messages, cause):
+    with pytest.raises(VocalFlowsError, match=cause):
+        arranged(save(messages()))
+
+
+def test_a_mutated_file_gives_a_tune_or_one_sentence(save):
+    conductor = [
+        (0, "set_tempo", {"tempo": 600_000}),
+        (0, "time_signature", {"numerator": 1, "denominator": 4}),
+        (0, "key_signature", {"key": "Am"}),
+        (0, "smpte_offset", {}),
+        (1, "time_signature", {"numerator": 3, "denominator": 4}),
+    ]
+    path = save(track(quarters(PITCHES * 2), conductor))
+    whole, rng, refused = path.read_bytes(), np.random.default_rng(0), 0
+    for _ in range(600):
+        content = bytearray(whole)
+        for _ in range(rng.integers(1, 4)):
+            at = rng.integers(8, len(content))
+            if rng.random() < 0.7:
+                content[at] = rng.choice([0, 0x7F, 0x80, 0xFF, rng.integers(256)])
+            else:  # a run of these bytes is one long number
+                content[at:at] = b"\x81" * rng.choice([1, 3, 200])
+        content[18:22] = (len(content) - 22).to_bytes(4)  # the track's size, or little would be read
+        path.write_bytes(content)
+        try:
+            assert all(note.length > 0 for melody in arranged(path).tune for note in notes_of(melody))
+        except VocalFlowsError:
+            refused += 1
+    assert 60 < refused < 540

@@ -1,5 +1,6 @@
 """Reads the melody out of a MIDI file."""
 
+import io
 import re
 from collections import defaultdict
 from dataclasses import dataclass
@@ -16,6 +17,11 @@ from vocalflows_ga.music.notes import SIXTEENTH, TICKS_PER_QUARTER, Note
 DRUM_CHANNEL = 9
 LOWEST_PITCH = 21  # below the piano's keys, notes are switches for sampled instruments
 DEFAULT_TEMPO = 500_000  # microseconds a quarter, by the MIDI standard
+MAX_MIDI_BYTES = 2_000_000
+MAX_NOTES = 5000  # setting a lyric under them takes memory by the square of their number
+LONGEST_DELTA = 2**28 - 1  # ticks between two events, by the MIDI standard
+# mido takes quadratic time over a number of this many bytes. No text in a file is so long.
+LONGEST_NUMBER_BYTES = 10_000
 LEAD_NAMES = re.compile(r"melod|vocal|voice|vox|lead|sing|tune", re.IGNORECASE)
 BACKING_NAMES = re.compile(r"bass|chord|pad|drum|perc|back|harmon|accomp", re.IGNORECASE)
 
@@ -64,6 +70,8 @@ def read_tune(path: Path) -> Tune:
     most_notes = max(len(_top_line(part)) for _, part in parts)
     _, part = max(parts, key=lambda named: _likeness_to_melody(named[0], named[1], most_notes))
     played = _top_line(part)
+    if len(played) > MAX_NOTES:
+        raise VocalFlowsError(f"The tune has {len(played):,} notes, and the limit is {MAX_NOTES:,}.")
     notes = _quantise(played)
 
     events = sorted((event for track in tracks for event in track if event[1].is_meta), key=lambda e: e[0])
@@ -81,19 +89,35 @@ def read_tune(path: Path) -> Tune:
     )
 
 
-def _read_tracks(path: Path) -> list[_Timed]:
+def _read_file(path: Path) -> mido.MidiFile:
     try:
-        file = mido.MidiFile(path, clip=True)
+        with path.open("rb") as stream:
+            content = stream.read(MAX_MIDI_BYTES + 1)
+        if len(content) > MAX_MIDI_BYTES:
+            raise VocalFlowsError(
+                f"The MIDI file {path} is larger than the limit of {MAX_MIDI_BYTES / 1e6:g} MB."
+            )
+        if any(len(run) > LONGEST_NUMBER_BYTES for run in re.findall(rb"[\x80-\xff]+", content)):
+            raise ValueError("a number never ends")
+        return mido.MidiFile(file=io.BytesIO(content), clip=True)
     except FileNotFoundError:
         raise VocalFlowsError(f"The MIDI file {path} does not exist.") from None
     except (OSError, EOFError, ValueError, LookupError, mido.KeySignatureError) as error:
         raise VocalFlowsError(f"{path} cannot be read as a MIDI file.") from error
+
+
+def _read_tracks(path: Path) -> list[_Timed]:
+    file = _read_file(Path(path))
     if file.ticks_per_beat <= 0:
         raise VocalFlowsError(f"The MIDI file {path} is timed in film frames; save it in bars and beats.")
     tracks = []
     for track in file.tracks:
         now, timed = 0, []
         for message in track:
+            if message.time > LONGEST_DELTA:
+                raise VocalFlowsError(
+                    f"The MIDI file {path} is damaged: it has a longer wait than MIDI allows."
+                )
             now += message.time
             timed.append((now * TICKS_PER_QUARTER / file.ticks_per_beat, message))
         tracks.append(timed)
