@@ -13,7 +13,7 @@ from pathlib import Path
 from vocalflows_bench.benchmark import Leaderboard, Result
 from vocalflows_bench.benchmark.ranking import MAINTAINERS_FILE, Shipped, ranked
 from vocalflows_bench.benchmark.scoring import part_of
-from vocalflows_bench.benchmark.storing import write_record
+from vocalflows_bench.benchmark.storing import record_bytes
 from vocalflows_bench.benchmark.submissions import MAINTAINERS, checked
 from vocalflows_bench.corpora import Corpus, load_corpus, official_name
 
@@ -35,7 +35,7 @@ def main() -> None:
     options = parser.parse_args()
     test = load_corpus(options.data)
     results = tuple(result for run in options.runs for result in both_results(run, test))
-    write_record(options.out, asdict(Shipped(results)))
+    options.out.write_bytes(record_bytes(asdict(Shipped(results))))
     print(Leaderboard(ranked((result, MAINTAINERS) for result in results)).markdown(), end="")
 
 

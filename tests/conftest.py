@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 from huggingface_hub import HfApi
 
-from tests.dummies import write_song
+from tests.dummies import RELEASED, write_song
 from tests.hub_stand_in import TOKEN, Hub
 from vocalflows_data.building import build
 from vocalflows_data.ctc import load_ctc_model
@@ -66,6 +66,17 @@ def own_songs(songs, tmp_path):
 @pytest.fixture
 def own_data(data, tmp_path):
     return shutil.copytree(data, tmp_path / "my data")
+
+
+@pytest.fixture
+def copy_of(tmp_path):
+    """A copy of something that a release stored."""
+
+    def copy(release, name):
+        source = RELEASED / release / name
+        return Path((shutil.copytree if source.is_dir() else shutil.copy)(source, tmp_path / name))
+
+    return copy
 
 
 @pytest.fixture

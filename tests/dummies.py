@@ -1,6 +1,7 @@
 """Small songs cut from the starter bank's synthetic singing, and recognizers that need no model."""
 
 from functools import cache
+from pathlib import Path
 
 import numpy as np
 
@@ -9,6 +10,7 @@ from vocalflows_data.audio import VOICE_RATE, encode_audio, read_audio
 from vocalflows_data.bank import open_bank
 from vocalflows_data.bank.reading import STARTER_FOLDER
 
+RELEASED = Path(__file__).with_name("released")
 LINES = [line for line in (STARTER_FOLDER.parent / "lyrics.txt").read_text().splitlines() if line]
 
 

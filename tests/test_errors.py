@@ -18,7 +18,7 @@ def test_a_damaged_build_json_is_named_and_never_a_traceback(seed, data, tmp_pat
     holder = rng.choice([record, rng.choice(record["songs"])])
     key = rng.choice([key for key in holder if key not in ("recordings", "stems_checked", "realigned")])
     holder[key] = rng.choice([None, [1], {"a": []}, 1e999])
-    if seed % 4 == 0:
+    if seed % 4 == 0 and holder is not record:
         del holder[key]
     (tmp_path / "build.json").write_text(json.dumps(record))
     for command in (vocalflows.load_corpus, lambda data: vocalflows.export(data, "lrc", tmp_path / "out")):

@@ -5,14 +5,13 @@ import hashlib
 import json
 import shutil
 import sys
-from pathlib import Path
 
 import numpy as np
 import pytest
 
 import vocalflows
 from tests.bench.survey.simulated import take_part
-from tests.dummies import ScriptedRecognizer, files_of
+from tests.dummies import RELEASED, ScriptedRecognizer, files_of
 from vocalflows.deploying.contents import read_contents
 from vocalflows_bench.recognizers import HeardLine
 from vocalflows_bench.survey import Survey, Ticket, open_study
@@ -20,7 +19,6 @@ from vocalflows_bench.training.record import read_training
 from vocalflows_data.audio import VOICE_RATE, cut, read_audio
 from vocalflows_data.collecting import CollectSettings
 
-RELEASED = Path(__file__).with_name("released")
 LYRICS = {"river": "The river bends", "story": "The story ends"}
 PHONEMES = {"river": "DH AH R IH V ER B EH N D Z", "story": "DH AH S T AO R IY EH N D Z"}
 RIVER_WORDS = [("The", 0.11, 0.2), ("river", 0.2, 0.59), ("bends", 0.62, 1.25)]
@@ -28,15 +26,6 @@ FINGERPRINT = "ac5bc6a67cbab0ccf0993cfdfcb3003ea7d95a3f1adfb1e513919cfae1b608a1"
 QUICK = vocalflows.EvolveSettings(generations=1)
 
 each_release = pytest.mark.parametrize("release", sorted(p.name for p in RELEASED.iterdir() if p.is_dir()))
-
-
-@pytest.fixture
-def copy_of(tmp_path):
-    def copy(release, name):
-        source = RELEASED / release / name
-        return Path((shutil.copytree if source.is_dir() else shutil.copy)(source, tmp_path / name))
-
-    return copy
 
 
 def sung(song, kind=".vocals"):

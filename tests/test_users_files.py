@@ -71,6 +71,8 @@ def test_a_build_keeps_notes_inside_a_removed_songs_analysis_and_an_edited_card(
         card.write("My notes")
     for path in own_songs.glob("summer*"):
         path.unlink()
+    table = own_songs / "songs.csv"
+    table.write_text("".join(row for row in table.read_text().splitlines(True) if "summer" not in row))
     main(["build", str(own_songs), "--out", str(own_data)])
     assert [len(list(own_data.glob(f"analysis/*/{name}"))) for name in ("notes.txt", "vocals.flac")] == [3, 2]
     card = (own_data / "songs/README.md").read_text()

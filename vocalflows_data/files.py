@@ -4,6 +4,7 @@ import errno
 import hashlib
 import io
 import json
+import re
 import shutil
 import signal
 import threading
@@ -21,16 +22,18 @@ from vocalflows_data.errors import VocalFlowsError
 # Inside an output folder: its lock, its drafts, and the record of which files are ours.
 STATE = ".vocalflows"
 _DRAFTS = f"{STATE}/drafts"
+_DRAFT_PATH = re.compile(r"\.draft-|\.vocalflows.drafts")
 _NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 
 @contextmanager
-def _blaming(target: Path) -> Iterator[None]:
+def blaming(target: Path) -> Iterator[None]:
     """A write that finds no room names no file, or only a draft."""
     try:
         yield
     except OSError as error:
-        if error.errno not in _NO_ROOM:
+        names_another = error.filename and not _DRAFT_PATH.search(str(error.filename))
+        if error.errno not in _NO_ROOM or names_another:
             raise
         raise OSError(error.errno, error.strerror, str(target)) from error
 
@@ -40,10 +43,11 @@ def staged(target: Path) -> Iterator[Path]:
     """A temporary path. The file or new folder made there becomes `target` on success."""
     target.parent.mkdir(parents=True, exist_ok=True)
     # In a folder that is `locked`, the next run clears away what a killed one left.
-    home = drafts if (drafts := target.parent / _DRAFTS).is_dir() else target.parent
+    drafts = (target.parent.parent if target.parent.name == STATE else target.parent) / _DRAFTS
+    home = drafts if drafts.is_dir() else target.parent
     draft = home / f".draft-{uuid.uuid4().hex}"
     try:
-        with _blaming(target):
+        with blaming(target):
             yield draft
         draft.replace(target)
     finally:
@@ -100,7 +104,7 @@ def locked(folder: Path) -> Iterator[Path]:
         lock = FileLock(folder / STATE / "lock", timeout=0).acquire()
     except Timeout as error:
         raise VocalFlowsError(f"Another run is writing to {folder}: wait for it to end.") from error
-    with lock, _blaming(folder):
+    with lock, blaming(folder):
         remove(drafts := folder / _DRAFTS)
         (drafts / "new").mkdir(parents=True)
         try:

@@ -67,18 +67,22 @@ def compatible_groups(licenses: Iterable[str]) -> list[frozenset[str]]:
     """The largest sets of the given licences that one take may mix, biggest first.
 
     A ShareAlike take must carry that licence, so it can hold only sounds that allow the same or more.
+    Later versions of a ShareAlike licence may stand for earlier ones, but not for 1.0.
     """
     terms = {license: terms_of(license) for license in licenses}
-    free = {license for license, given in terms.items() if given.commercial and not given.share_alike}
-    groups = {
-        frozenset(license for license, given in terms.items() if given.commercial),
-        frozenset(
-            free | {license for license, given in terms.items() if given.open and not given.commercial}
-        ),
-        frozenset(license for license, given in terms.items() if not given.share_alike),
-    }
+    groups = {frozenset(license for license, given in terms.items() if not given.share_alike)}
+    for carried in (given for given in terms.values() if given.share_alike):
+        groups.add(frozenset(license for license, given in terms.items() if _may_carry(given, carried)))
     maximal = [group for group in groups if group and not any(group < other for other in groups)]
     return sorted(maximal, key=lambda group: (-len(group), sorted(group)))
+
+
+def _may_carry(sound: Terms, carried: Terms) -> bool:
+    """Whether a take with this sound may go under the ShareAlike licence `carried`."""
+    if not sound.share_alike:
+        return sound.commercial or (sound.open and not carried.commercial)
+    has_first_version = "-1.0" in sound.name or "-1.0" in carried.name
+    return sound.name == carried.name if has_first_version else sound.commercial == carried.commercial
 
 
 def _creative_commons(match: re.Match[str]) -> Terms:

@@ -62,11 +62,11 @@ def test_each_run_gets_a_new_folder_and_refine_goes_on_from_it(tmp_path, monkeyp
 
 
 def test_takes_are_replaced_only_by_force_and_other_files_stay(tmp_path):
-    (tmp_path / "take-09.wav").write_text("earlier")
-    (tmp_path / "notes.txt").write_text("mine")
     command = ["suggest", "hello", "--raw", "--out", str(tmp_path), *QUICK]
+    assert main([*command, "--takes", "3"]) == 0
+    (tmp_path / "notes.txt").write_text("mine")
     assert main(command) == 1
-    assert (tmp_path / "take-09.wav").read_text() == "earlier"
+    assert (tmp_path / "take-03.wav").exists()
     assert main([*command, "--force"]) == 0
     assert {p.name for p in tmp_path.glob("[!.]*")} == {
         "take-01.wav",

@@ -120,14 +120,13 @@ def test_the_command_writes_a_file_for_each_song(data, tmp_path, capsys, format)
     assert capsys.readouterr().out.endswith(": 2.\n")
 
 
-def test_a_users_files_are_replaced_only_by_force(data, tmp_path):
+def test_force_adds_to_an_earlier_export(data, tmp_path):
     path = export(data, "lab", tmp_path / "out")[0]
-    path.write_text("edited")
+    other = make_build(tmp_path / "other", "green-3")
     with pytest.raises(VocalFlowsError, match="--force"):
-        export(data, "lab", tmp_path / "out")
-    assert path.read_text() == "edited"
-    export(str(data), "lab", str(tmp_path / "out"), force=True)
-    assert path.read_text().startswith("0 5000000 sil")
+        export(other, "lab", tmp_path / "out")
+    (new,) = export(str(other), "lab", str(tmp_path / "out"), force=True)
+    assert path.exists() and new.read_text().startswith("0 5000000 sil")
 
 
 def test_bad_input_names_its_cause_and_writes_nothing(data, tmp_path):
@@ -136,7 +135,7 @@ def test_bad_input_names_its_cause_and_writes_nothing(data, tmp_path):
         (data, "srt", "choose from textgrid, lrc, lab"),
         (tmp_path, "lab", "is not a build"),
         (make_build(tmp_path / "empty"), "lab", "holds no songs"),
-        (make_build(tmp_path / "damaged", "../blue"), "lab", "is not a song id"),
+        (make_build(tmp_path / "damaged", "../blue"), "lab", "is no id"),
         (data, "lab", "lacks the alignment of red-2"),
     ]:
         with pytest.raises(VocalFlowsError, match=cause):

@@ -88,7 +88,7 @@ def test_ctrl_c_while_new_takes_replace_the_old_leaves_a_whole_set(earlier, tmp_
 
     def interrupted(path, **options):
         unlink(path, **options)
-        if str(path).endswith("takes.json"):
+        if str(path) == str(out / "takes.json"):
             signal.raise_signal(signal.SIGINT)
 
     monkeypatch.setattr(os, "unlink", interrupted)

@@ -83,7 +83,7 @@ def test_problems_do_not_stop_the_rest(tmp_path):
         'file,artist,title,license\nx/a.mp3,Zoë,"Blue, Again",CC0\n',
         "Mine;;;\r\n;;;\r\nFile Name ;ARTIST;Title;Licence\r\n\r\nx\\A.MP3;Zoë;Blue,\xa0Again;CC0\r\n",
         'file,artist,title,license\nx/a.mp3,\x1b[1;32mZoë\x1b[0m,"Blue, Again",CC0\n',
-        "sep=\t\ntitle\tnotes\tartist\tfile\tlicense\nBlue, Again\t\tZoë \ta\tCC0",
+        "sep=\t\ntitle\tnotes\tartist\tfile\tlicense\nBlue, Again\t\tZoë \tx/a.mp3\tCC0",
     ],
 )
 def test_table_as_spreadsheets_save_it(tmp_path, table):

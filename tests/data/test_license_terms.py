@@ -52,6 +52,11 @@ def test_compatible_groups():
     assert compatible_groups([]) == []
 
 
+def test_the_first_sharealike_licence_mixes_with_no_later_one():
+    groups = compatible_groups(["CC0", "CC-BY-SA-1.0", "CC-BY-SA-2.5", "CC-BY-SA-4.0"])
+    assert groups == [{"CC0", "CC-BY-SA-2.5", "CC-BY-SA-4.0"}, {"CC0", "CC-BY-SA-1.0"}]
+
+
 def test_a_reservation_after_a_licences_address_is_not_dropped():
     address = "https://creativecommons.org/licenses/by/4.0/deed.en"
     assert terms_of(address).open

@@ -11,6 +11,7 @@ from tests.dummies import band, lyrics_of, silence, vocals_of, write_song
 from vocalflows_data import collecting
 from vocalflows_data.audio import VOICE_RATE, encode_audio, read_audio, resample
 from vocalflows_data.dataset.rows import lyrics_hash
+from vocalflows_data.errors import VocalFlowsError
 from vocalflows_data.fingerprint import FINGERPRINT_RATE, compare, fingerprint
 from vocalflows_data.publishing import publish, regenerate
 
@@ -122,3 +123,10 @@ def test_a_fingerprint_finds_any_offset_and_tells_other_audio(seed):
     assert compare(mark, copy[: -6 * FINGERPRINT_RATE], 3.6, end).differs_at is not None
     assert compare(mark, resample(copy, 8000, 8160), 3.6, end).differs_at is not None
     assert compare(mark, band(len(mix), 99), 3.6, end).differs_at is not None
+
+
+def test_no_build_goes_inside_a_published_folder(data, songs, tmp_path):
+    publish(data, to_dir=tmp_path / "repo")
+    with pytest.raises(VocalFlowsError, match="could be uploaded with it"):
+        regenerate(tmp_path / "repo", tmp_path / "repo" / "data", songs=songs)
+    assert not (tmp_path / "repo" / "data").exists()

@@ -21,8 +21,8 @@ from vocalflows_bench.benchmark.storing import (
     REFERENCES,
     RESULT,
     SETTINGS,
+    record_bytes,
     result_folder,
-    write_record,
     write_result,
 )
 from vocalflows_bench.corpora import Corpus, CorpusSong, clips_of
@@ -183,7 +183,7 @@ def run_benchmark(
         heard = {id: text for song in finished.values() for id, text in song.predictions.items()}
         texts = texts_of(corpus, task, heard)
         result = fully_scored(_with_speed(result, finished), texts)
-        write_record(folder, SETTINGS, settings)
+        folder.write(SETTINGS, record_bytes(settings))
         write_result(folder, result, texts)
         write_report(folder, corpus, result, texts)
         if has_run and all(map(folder.has, scored_from := (RESULT, PREDICTIONS, REFERENCES))):

@@ -58,8 +58,8 @@ def read_record(path: Path, kind: type[Record]) -> Record:
         ) from error
 
 
-def write_record(out: OutputFolder, name: str, record: dict[str, Any]) -> None:
-    out.write(name, json_bytes({"format_version": FORMAT_VERSION} | record))
+def record_bytes(record: dict[str, Any]) -> bytes:
+    return json_bytes({"format_version": FORMAT_VERSION} | record)
 
 
 def report_audio(songs: int) -> list[str]:
@@ -110,8 +110,8 @@ def write_result(out: OutputFolder, result: Result, texts: Sequence[SongText]) -
     answers = [answer for text in texts for answer in text.answers]
     out.write(PREDICTIONS, json_lines({"id": a.id, "text": a.prediction} for a in answers))
     songs = tuple(_Reference(t.id, t.lyrics, {a.id: a.reference for a in t.answers}) for t in texts)
-    write_record(out, REFERENCES, asdict(_References(songs)))
-    write_record(out, RESULT, result_record(result))
+    out.write(REFERENCES, record_bytes(asdict(_References(songs))))
+    out.write(RESULT, record_bytes(result_record(result)))
 
 
 def read_result(folder: Path) -> tuple[Result, tuple[SongText, ...]]:

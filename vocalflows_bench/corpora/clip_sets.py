@@ -24,9 +24,13 @@ def clips_corpus(name: str, repo: Repo, clips: Sequence[Clip]) -> Corpus:
 
 def as_cut_by_aligner(corpus: Corpus, titles: Mapping[str, str]) -> Corpus:
     """A build's config `lines` or `words`. With the `titles` of its songs, a model's record can name them."""
-    songs = tuple(replace(song, title=titles.get(song.group, "")) for song in corpus.songs)
+    songs = tuple(
+        replace(song, title=titles.get(song.group, ""), mix=None, vocals=song.mix) for song in corpus.songs
+    )
     notice = "These clips are cut from the vocals, and lack the flagged lines. The config songs has them all."
-    return replace(corpus, songs=songs, times=BY_ALIGNER, notices=(*corpus.notices, notice))
+    return replace(
+        corpus, songs=songs, times=BY_ALIGNER, audio_kinds=("vocals",), notices=(*corpus.notices, notice)
+    )
 
 
 def _songs(repo: Repo, clips: Sequence[Clip]) -> tuple[CorpusSong, ...]:

@@ -1,5 +1,6 @@
 """The judge: a recognizer that had no part in making the takes."""
 
+import logging
 from collections.abc import Collection, Iterable, Sequence
 from pathlib import Path
 
@@ -7,7 +8,7 @@ from tqdm import tqdm
 
 from vocalflows_bench.flows.folders import SavedSuggestion
 from vocalflows_bench.recognizers import Recognizer, load_recognizer, provenance_of
-from vocalflows_bench.recognizers.own import names_function
+from vocalflows_bench.recognizers.own import FunctionRecognizer, names_function
 from vocalflows_bench.recognizers.protocol import longest_of
 from vocalflows_bench.recognizers.seq2seq import Seq2SeqRecognizer
 from vocalflows_bench.takes import guides_of
@@ -21,6 +22,8 @@ from vocalflows_data.model_files import has_code, model_config, model_folder
 JUDGE = "openai/whisper-small"
 _CACHE_VERSION = 1
 _FILES_AT_ONCE = 16
+
+_log = logging.getLogger(__name__)
 
 
 def load_judge(
@@ -41,7 +44,7 @@ def require_independent(judge: str, lineage: Collection[str], suggestions: Itera
     for suggestion in suggestions:
         if not set(lineage).isdisjoint(guides_of(suggestion.settings)):
             raise VocalFlowsError(
-                f"{judge}, or a model that it is related to, guided the search for {suggestion.folder}, "
+                f"{judge} guided the search for {suggestion.folder}, or is related to a model that did, "
                 "and would flatter its takes: choose another --judge."
             )
 
@@ -75,6 +78,9 @@ def transcripts(
 
     The file `cache` keeps the answers by the judge's weights and precision and by each file's content.
     """
+    if cache and isinstance(judge, FunctionRecognizer):
+        _log.warning(f"The cache is not used: the weights that {judge.name} reads may have changed unseen.")
+        cache = None
     known, model = _cached(cache), provenance_of(judge)
     keys = [text_digest(model.name, model.revision, model.precision, file_digest(path)) for path in files]
     paths = dict(zip(keys, files, strict=True))

@@ -10,6 +10,7 @@ from pathlib import Path
 from tqdm import tqdm
 
 from vocalflows_data.alignment.song import AlignmentSettings
+from vocalflows_data.audio import require_within_size
 from vocalflows_data.building.analysis import GIVEN_STEM, Analysis, BuildSettings, Task
 from vocalflows_data.building.outputs import Outline, finish, outline_of, write_tables
 from vocalflows_data.building.store import BUILD_VERSION, Build, BuiltSong, Manifest, save_analysis
@@ -24,8 +25,6 @@ from vocalflows_data.separation.ready import ready_stems
 from vocalflows_data.songs import Problem, Song, find_songs
 from vocalflows_data.songs.names import song_key
 from vocalflows_data.songs.splits import SplitSong, choose_splits
-
-MAX_FILE_BYTES = 1_500_000_000  # a Parquet cell holds 2 GB
 
 _log = logging.getLogger(__name__)
 
@@ -93,8 +92,8 @@ def audio_digests(song: Song) -> list[str]:
     """Of its mix, and of its stem if it has one."""
     try:
         files = [path for path in (song.mix, song.vocals) if path]
-        if too_large := [path.name for path in files if path.stat().st_size > MAX_FILE_BYTES]:
-            raise VocalFlowsError(f"{too_large[0]} is larger than the limit of {MAX_FILE_BYTES / 1e9} GB.")
+        for path in files:
+            require_within_size(path)
         return [file_digest(path) for path in files]
     except OSError as error:
         raise VocalFlowsError(f"Cannot read {Path(error.filename).name}: {error.strerror}.") from error

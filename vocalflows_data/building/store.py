@@ -26,6 +26,7 @@ from vocalflows_data.songs.finding import BUILD_MANIFEST
 
 BUILD_VERSION = 1
 ANALYSES, BANK, REPORT = "analysis", "bank", "report.html"
+PUBLISHED_MARKER = "vocalflows.json"
 CARDS = tuple(f"{dataset}/README.md" for dataset in DATASETS)
 
 
@@ -198,6 +199,12 @@ class Build:
     @contextmanager
     def writing(self, command: str, *, force: bool) -> Iterator[OutputFolder]:
         """Claim the folder: it must be empty or made by `command`, and no other run may be writing to it."""
+        here = self.folder.resolve()
+        if shared := [folder for folder in (here, *here.parents) if (folder / PUBLISHED_MARKER).is_file()]:
+            raise VocalFlowsError(
+                f"{shared[0]} is a published dataset, and a build there could be uploaded with it, "
+                "restricted songs and all: give an --out outside it."
+            )
         is_build = (self.folder / BUILD_MANIFEST).is_file()
         if is_build and (earlier := self.manifest()).songs and earlier.command != command and not force:
             raise VocalFlowsError(

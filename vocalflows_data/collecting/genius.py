@@ -54,9 +54,14 @@ class Genius:
 
     def _read_page(self, song: dict[str, Any]) -> str:
         try:
-            return strip_genius(self._client.lyrics(song_url=song["path"].removeprefix("/")) or "").strip()
+            text = self._client.lyrics(song_url=song["path"].removeprefix("/"))
         except BlockedError as error:
             raise BlockedError(f"{error} That was a lyrics page: the token itself was accepted.") from None
+        if text is None:  # its API said that the lyrics are complete
+            raise VocalFlowsError(
+                f"{self.name} lists the song, but its page shows no lyrics in a known form."
+            )
+        return strip_genius(text).strip()
 
 
 def _track(song: dict[str, Any]) -> Track:

@@ -95,10 +95,6 @@ def features(config: str) -> Any:
     return Features(columns[config])
 
 
-def audio_columns(config: str) -> list[str]:
-    return [name for name, kind in features(config).items() if type(kind).__name__ == "Audio"]
-
-
 def to_table(config: str, rows: Sequence[Row]) -> pa.Table:
     """Audio is given as `{"bytes", "path"}`, or None where there is none."""
     schema = features(config).arrow_schema

@@ -34,11 +34,13 @@ def export(data: str | Path, format: str, out: str | Path, *, force: bool = Fals
     songs = build.manifest().songs
     if not songs:
         raise VocalFlowsError(f"The build {data} holds no songs.")
-    folder, chosen = OutputFolder(out, Kind(f"export-{format}"), force=force), FORMATS[format]
-    files = {}
+    folder, chosen = OutputFolder(out, Kind("export"), force=force), FORMATS[format]
     for song in songs:
-        if not (entry := build.entry(song.key)).folder.is_dir():
+        if not build.entry(song.key).folder.is_dir():
             raise VocalFlowsError(f"{build.folder} lacks the alignment of {song.id}: build it again.")
-        rows = chosen.rows(entry.alignment(), song)
-        files[f"{song.id}{chosen.suffix}"] = "".join(f"{row}\n" for row in rows).encode()
-    return folder.save(files)
+    with folder.writing():
+        for song in songs:
+            rows = chosen.rows(build.entry(song.key).alignment(), song)
+            folder.write(song.id + chosen.suffix, "".join(f"{row}\n" for row in rows).encode())
+        folder.add()  # several builds may share a folder
+    return [folder.path / (song.id + chosen.suffix) for song in songs]

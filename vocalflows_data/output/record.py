@@ -14,7 +14,7 @@ from dataclasses import dataclass
 from pathlib import Path, PureWindowsPath
 
 from vocalflows_data.errors import SetupError, VocalFlowsError
-from vocalflows_data.files import STATE, file_digest, files_in
+from vocalflows_data.files import STATE, blaming, file_digest, files_in
 from vocalflows_data.hub import first_line
 from vocalflows_data.templates import CARD_FAULTS, split_card, with_metadata
 
@@ -145,7 +145,8 @@ class Output(ABC):
         return self.draft / name
 
     def write(self, name: str, content: bytes) -> None:
-        self.new_file(name).write_bytes(content)
+        with blaming(Path(self.place, name)):
+            self.new_file(name).write_bytes(content)
 
     def amend(self, name: str, content: bytes, ours: bytes) -> None:
         """The user's version of a file, changed only as needed. The record has `ours`, so it stays theirs."""

@@ -14,7 +14,7 @@ from vocalflows_data.bank import write_bank
 from vocalflows_data.bank.reading import MANIFEST
 from vocalflows_data.bank.writing import bank_files
 from vocalflows_data.building.outputs import outline_of, table_path
-from vocalflows_data.building.store import BANK, Build, BuiltSong
+from vocalflows_data.building.store import BANK, PUBLISHED_MARKER, Build, BuiltSong
 from vocalflows_data.dataset.cards import dataset_card
 from vocalflows_data.dataset.schema import CONFIGS, parquet_bytes, table_rows, to_table
 from vocalflows_data.errors import VocalFlowsError
@@ -36,7 +36,7 @@ from vocalflows_data.publishing.rights import (
 from vocalflows_data.templates import CARD_FAULTS, CARDS, split_card
 
 PUBLISHED_VERSION = 1
-MARKER = "vocalflows.json"
+MARKER = PUBLISHED_MARKER
 _RESTRICTED_SONGS_TO_POOL = 10
 _CARD, _SCRIPT = "README.md", "regenerate.py"
 _TABLE = re.compile(rf"(?:{'|'.join(CONFIGS)})/(?:train|test)-(?:open|restricted)-([^/]+)\.parquet")

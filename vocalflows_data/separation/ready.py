@@ -27,7 +27,7 @@ class StemSettings:
     band: tuple[float, float] = (200, 4000)
     least_peak: float = 6.0
     least_share: float = 0.75
-    farthest: Seconds = 30.0
+    reaches: tuple[Seconds, ...] = (0.5, 30.0)  # the first is quick, and nearly always enough
     in_step: Seconds = 0.001
     length_slack: Seconds = 2.0
 
@@ -58,16 +58,16 @@ def _lag(mix: Samples, vocals: Samples, rate: int, settings: StemSettings) -> in
         around = shifted(mix, start - lag - reach, size + 2 * reach)
         return _correlation(vocals[start : start + size], around, rate, settings)
 
-    def fits(lag: int) -> bool:
+    if not starts:
+        return 0  # silence is in every mix
+    for seconds in settings.reaches:
+        reach = min(round(seconds * rate), max(len(mix), len(vocals)))
+        # A chorus that was pasted in has peaks at other lags too, but only one is shared by all excerpts.
+        lag = reach - int(np.argmax(sum(np.sqrt(correlation(start, 0, reach)) for start in starts)))
         found = sum(correlation(start, lag, near).max() > settings.least_peak for start in starts)
-        return bool(found >= settings.least_share * len(starts))
-
-    if fits(0):
-        return 0
-    # A chorus that was pasted in has peaks at other lags too, but only one is shared by all excerpts.
-    reach = min(round(settings.farthest * rate), max(len(mix), len(vocals)))
-    lag = reach - int(np.argmax(sum(np.sqrt(correlation(start, 0, reach)) for start in starts)))
-    return lag if fits(lag) else None
+        if found >= settings.least_share * len(starts):
+            return lag if abs(lag) > near else 0
+    return None
 
 
 def stem_in_step(

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from vocalflows_bench.takes import RECORD, TAKES, TAKES_VERSION
-from vocalflows_data.audio import Samples, Seconds, encode_audio, read_audio
+from vocalflows_data.audio import Samples, Seconds, TooLongError, encode_audio, read_audio
 from vocalflows_data.errors import VocalFlowsError, require_between
 from vocalflows_data.files import json_bytes, printable, write_bytes
 from vocalflows_data.output import OutputFolder
@@ -79,9 +79,12 @@ def _sentences(lyrics: str) -> Sentences:
 
 
 def _carrier(path: Path, seconds: Seconds | None) -> Samples:
-    samples = read_audio(path, TAKE_RATE)
+    try:
+        samples = read_audio(path, TAKE_RATE, longest=MAX_SECONDS if seconds is None else None)
+    except TooLongError as error:
+        raise VocalFlowsError(f"{error} Set a length with --seconds." if seconds is None else error) from None
     if seconds is None:
-        if not MIN_SECONDS <= len(samples) / TAKE_RATE <= MAX_SECONDS:
+        if len(samples) / TAKE_RATE < MIN_SECONDS:
             raise VocalFlowsError(
                 f"{path.name} lasts {len(samples) / TAKE_RATE:g} s, and the limits are {MIN_SECONDS} and "
                 f"{MAX_SECONDS}: set a length with --seconds."

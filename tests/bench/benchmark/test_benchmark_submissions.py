@@ -13,7 +13,7 @@ from tests.hub_stand_in import Repo
 from vocalflows_bench.benchmark import add_to_model_card, leaderboard, ranking, submit
 from vocalflows_bench.benchmark.model_card import write_metadata
 from vocalflows_bench.benchmark.scoring import part_of
-from vocalflows_bench.benchmark.storing import read_result, write_record
+from vocalflows_bench.benchmark.storing import read_result, record_bytes
 from vocalflows_bench.corpora import OFFICIAL_SETS
 from vocalflows_data.errors import VocalFlowsError
 
@@ -25,7 +25,7 @@ CARD = "---\r\n# Mine\r\ntags: [asr]\r\nlicense: mit\r\n---\r\n\r\n# Model\r\n\r
 def official(monkeypatch, tmp_path):
     """Makes the made-up set official, with one row of the maintainers'."""
     result, _ = read_result(scored_folder(tmp_path / "ours", ONE_LOST, name="ours"))
-    write_record(tmp_path / "shipped.json", asdict(ranking.Shipped((result,))))
+    (tmp_path / "shipped.json").write_bytes(record_bytes(asdict(ranking.Shipped((result,)))))
     monkeypatch.setattr(ranking, "MAINTAINERS_FILE", tmp_path / "shipped.json")
     monkeypatch.setitem(OFFICIAL_SETS, corpus_of().fingerprint, "open-songs test")
 

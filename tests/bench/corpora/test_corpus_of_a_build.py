@@ -135,3 +135,8 @@ def test_a_repo_of_an_earlier_release_opens_and_regenerates(repo, data, tmp_path
     edit(earlier / "vocalflows.json", recordings={"summer": "<b>"})
     with pytest.raises(VocalFlowsError, match="is damaged"):
         load_corpus(earlier)
+
+
+def test_clips_that_were_cut_from_the_vocals_are_not_called_the_mix(data):
+    corpus = load_corpus(data, config="lines")
+    assert corpus.audio_kinds == ("vocals",) and len(corpus.songs[0].vocals()) > 0

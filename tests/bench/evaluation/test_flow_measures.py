@@ -13,6 +13,7 @@ from vocalflows_bench.flows.judge import transcripts
 from vocalflows_bench.flows.summary import facts
 from vocalflows_bench.flows.variety import distinct_rhythms, distinct_tunes
 from vocalflows_bench.normalizer import normalize
+from vocalflows_bench.recognizers.own import FunctionRecognizer
 from vocalflows_data.audio import SPEECH_RATE, VOICE_RATE, encode_audio
 from vocalflows_data.errors import VocalFlowsError
 from vocalflows_ga.lyric import read_lyric
@@ -185,6 +186,9 @@ def test_the_cache_goes_by_judge_and_content_and_overwrites_nothing_else(tmp_pat
     assert transcripts(Scripted("one", "two"), files, cache) == ["one", "one"]
     assert transcripts(Scripted("three"), files, cache) == ["one", "one"]
     assert transcripts(Scripted("four", name="another"), files, cache) == ["four", "four"]
+    for weights in ("five", "six"):
+        function = FunctionRecognizer("mine:f", lambda _, text=weights: text, "the same module", 30)
+        assert transcripts(function, files, cache) == [weights] * 2
     with pytest.raises(VocalFlowsError, match="not a cache"):
         transcripts(Scripted(""), files, folder / "takes.json")
 

@@ -78,6 +78,7 @@ def test_a_report_without_figures_removes_only_an_earlier_report_s(report, study
     (figure := tmp_path / "figure-9.png").write_text("mine")
     survey_report(study.folder).save(tmp_path, force=True)
     assert figure.read_text() == "mine"
+    figure.unlink()
     report.save(tmp_path, force=True)
     survey_report(study.folder).save(tmp_path, force=True)
     assert not figure.exists()

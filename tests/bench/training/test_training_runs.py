@@ -1,6 +1,7 @@
 import math
 import shutil
 from dataclasses import replace
+from functools import partial
 from itertools import count
 from types import SimpleNamespace
 
@@ -14,7 +15,7 @@ from vocalflows.cli import main
 from vocalflows_bench.corpora import clips_of, load_corpus
 from vocalflows_bench.provenance import heard_songs
 from vocalflows_bench.recognizers import load_recognizer
-from vocalflows_bench.training import pacing
+from vocalflows_bench.training import pacing, stage
 from vocalflows_bench.training.batches import Batches
 from vocalflows_bench.training.folder import MODEL_FILES, UNFINISHED
 from vocalflows_bench.training.record import read_training
@@ -147,3 +148,33 @@ def test_fine_tuning_leaves_frozen_layers_alone_and_runs_in_int8(few_words, tiny
         load_ctc_model(str(tmp_path / "tuned"), device="cpu", int8=x).log_probs(clip) for x in (1, 0)
     )
     assert 0 < np.abs(fast[0] - exact[0]).max() < 0.1
+
+
+def test_batches_can_be_made_by_workers_that_are_spawned(few_words, tmp_path, monkeypatch):
+    """As on a GPU, where the loader has workers, under macOS, Windows or Python 3.14."""
+    spawning = partial(torch.utils.data.DataLoader, multiprocessing_context="spawn")
+    monkeypatch.setattr(
+        stage, "DataLoader", lambda *data, **options: spawning(*data, **options | {"num_workers": 1})
+    )
+    record = train(few_words[0], tmp_path, TrainSettings("tdnnf", "small", stages=("lines",), max_steps=2))
+    assert record.stages[0].steps == 2
+
+
+def test_a_device_with_no_ctc_loss_is_refused(data, tmp_path, monkeypatch):
+    monkeypatch.setattr(
+        "vocalflows_bench.training.running.choose_device", lambda device: device
+    )  # as on a Mac
+    with pytest.raises(VocalFlowsError, match="no CTC loss on mps"):
+        train(data, tmp_path / "model", TrainSettings("tdnnf", "small", device="mps"))
+
+
+def test_force_keeps_an_edited_card_and_the_users_own_folder(data, staged_model, staged_settings, tmp_path):
+    model = shutil.copytree(staged_model, tmp_path / "model")
+    (model / UNFINISHED).mkdir()
+    (model / UNFINISHED / "notes.txt").write_text("mine")
+    for cause in ("did not write", r"README\.md \(edited\)"):
+        before = files_of(model)
+        with pytest.raises(VocalFlowsError, match=cause):
+            train(data, model, staged_settings, force=True)
+        assert files_of(model) == before
+        (model / "README.md").write_text("mine")

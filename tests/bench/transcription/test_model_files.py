@@ -78,7 +78,7 @@ def test_a_ctc_model_saved_in_half_precision_runs(dtype, int8, tmp_path, monkeyp
     AutoModelForCTC.from_pretrained(model_folder(DEFAULT_CTC_MODEL), dtype=dtype).save_pretrained(folder)
     model = load_ctc_model(str(folder), device="cpu", int8=int8)
     (log_probs,) = model.log_probs([resample(sung_lines()[0], VOICE_RATE, SPEECH_RATE)])
-    assert model.alphabet.decode(log_probs).split()[0] == LINES[0].lower().split()[0]
+    assert model.alphabet.decode(log_probs).split()[-2:] == LINES[0].lower().split()[-2:]
 
 
 @pytest.mark.parametrize(

@@ -91,4 +91,4 @@ def test_top500_is_checked_and_only_its_names_are_used(world, tmp_path, monkeypa
         collect("top500", tmp_path, settings=world.settings())
     monkeypatch.setattr(recipes, "TOP500_SHA256", sha256(table))
     assert collect("top500", tmp_path, settings=world.settings()).downloaded == 1
-    assert not any(b"unlicensed" in file.read_bytes() for file in tmp_path.iterdir())
+    assert not any(b"unlicensed" in file.read_bytes() for file in tmp_path.rglob("*") if file.is_file())

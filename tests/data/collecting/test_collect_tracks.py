@@ -2,10 +2,10 @@ import json
 from dataclasses import replace
 
 import pytest
-from filelock import FileLock
 
 from vocalflows_data.collecting import Track, collect, collect_tracks, collectors, folder
 from vocalflows_data.errors import SetupError, VocalFlowsError
+from vocalflows_data.files import locked
 from vocalflows_data.songs import find_songs
 
 RUSSIAN = "чайник поёт а тебя всё нет\nя оставлю у ворот свет"
@@ -20,7 +20,7 @@ def reasons(result):
 
 
 def contents(path):
-    return {file.name: file.read_bytes() for file in path.iterdir() if file.name != ".lock"}
+    return {file.name: file.read_bytes() for file in path.iterdir() if file.name != ".vocalflows"}
 
 
 @pytest.fixture
@@ -230,7 +230,7 @@ def test_a_foreign_busy_or_newer_folder_is_refused(world, run, tmp_path):
     with pytest.raises(VocalFlowsError, match="--force"):
         run()
     collect_tracks([], tmp_path, force=True)
-    with FileLock(tmp_path / ".lock"), pytest.raises(VocalFlowsError, match="Another run"):
+    with locked(tmp_path), pytest.raises(VocalFlowsError, match="Another run"):
         run()
     (tmp_path / "collect.json").write_text(json.dumps({"format_version": 2}))
     with pytest.raises(VocalFlowsError, match="format version 2"):

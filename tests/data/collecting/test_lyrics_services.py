@@ -23,6 +23,13 @@ def test_lrclib_is_asked_for_the_plain_title_and_alone_without_a_token(world):
     assert request.headers["User-Agent"].startswith("VocalFlows")
 
 
+def test_a_genius_page_in_a_new_form_is_a_failure_and_not_a_song_without_lyrics(world):
+    world.genius("Ann", "Blue")
+    world.files["/web/song-0-lyrics"] = b"<main>some words</main>"
+    with pytest.raises(VocalFlowsError, match="no lyrics in a known form"):
+        LyricsLookup(world.settings(genius_token=world.token)).find(BLUE)
+
+
 def test_wrong_songs_and_null_lyrics_are_not_found(world):
     world.lrclib("Ann", "Blue", plain=None)
     world.lrclib("Bo", "Blue")

@@ -20,7 +20,7 @@ def test_the_regressions_give_back_the_songs_of_every_split(model_folder):
         assert model.regress(tokenize(lyrics)).deviation == pytest.approx(DEVIATIONS[id], rel=0.02)
     assert {"?", "!", "river"} < set(model.magnitudes)
     assert model.is_open
-    assert [path.name for path in model_folder.iterdir()] == ["statistical.json"]
+    assert [path.name for path in model_folder.glob("[!.]*")] == ["statistical.json"]
 
 
 def test_training_on_a_real_build(data, tmp_path):
@@ -86,7 +86,7 @@ def test_the_command_draws_figures_gives_notices_and_replaces_only_when_forced(t
     (model / "notes.txt").write_text("mine")
     assert main(command) == 1
     assert main([*command, "--force"]) == 0
-    assert sorted(path.name for path in model.iterdir()) == ["notes.txt", "statistical.json"]
+    assert sorted(path.name for path in model.glob("[!.]*")) == ["notes.txt", "statistical.json"]
     (model / "statistical.json").rename(model / "figure-4.png")  # now no model's folder
     assert main([*command, "--force"]) == 0
     assert (model / "figure-4.png").exists()
