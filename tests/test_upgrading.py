@@ -66,6 +66,15 @@ def test_an_analysis_of_a_stem_that_was_never_checked_is_not_trusted(copy_of, is
     assert ("offset of +1.000 s" in " ".join(result.notices), bool(result.failed)) == (is_late, not is_late)
 
 
+def test_nor_is_it_published(copy_of, tmp_path):
+    build = copy_of("0.2.0", "build")
+    for stem in build.glob("analysis/*/vocals.flac"):
+        stem.write_bytes(encode_audio(read_audio(stem, VOICE_RATE)[::-1], VOICE_RATE))
+    with pytest.raises(vocalflows.VocalFlowsError, match=r"river cannot be published.*not in the mix"):
+        vocalflows.publish(build, to_dir=tmp_path / "repo")
+    assert files_of(tmp_path / "repo") == {}
+
+
 @each_release
 @pytest.mark.parametrize("notes", [b"", b"My notes\n"])
 def test_a_published_card_is_renewed_unless_it_was_edited(copy_of, release, notes, own_hub):

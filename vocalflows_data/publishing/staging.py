@@ -10,9 +10,11 @@ from pathlib import Path
 
 from tqdm import tqdm
 
+from vocalflows_data.audio import VOICE_RATE, read_audio
 from vocalflows_data.bank import write_bank
 from vocalflows_data.bank.reading import MANIFEST
 from vocalflows_data.bank.writing import bank_files
+from vocalflows_data.building.analysis import GIVEN_STEM
 from vocalflows_data.building.outputs import outline_of, table_path
 from vocalflows_data.building.store import BANK, PUBLISHED_MARKER, Build, BuiltSong
 from vocalflows_data.dataset.cards import dataset_card
@@ -33,6 +35,7 @@ from vocalflows_data.publishing.rights import (
     public_source,
     restricted_row,
 )
+from vocalflows_data.separation.ready import stem_in_step
 from vocalflows_data.templates import CARD_FAULTS, CARDS, split_card
 
 PUBLISHED_VERSION = 1
@@ -100,6 +103,18 @@ def published_recordings(marker: Path) -> dict[str, str]:
     return recordings
 
 
+def _require_own_stem(build: Build, song: BuiltSong) -> None:
+    """0.2.0 took any stem as it came, and another song's would go out under this one's licence."""
+    (row,) = table_rows(table_path(build, song, "songs"), ["mix"])
+    mix, vocals = (
+        read_audio(file, VOICE_RATE) for file in (row["mix"]["bytes"], build.entry(song.key).vocals)
+    )
+    try:
+        stem_in_step(mix, vocals, VOICE_RATE)
+    except VocalFlowsError as error:
+        raise VocalFlowsError(f"{song.id} cannot be published. {error} Then build again.") from error
+
+
 def _table_bytes(source: Path, config: str, song: BuiltSong) -> bytes:
     if is_open(song) and config != "songs":
         return source.read_bytes()
@@ -115,8 +130,10 @@ def stage(
 
     Returns the marker that is to go first, so that no song is ever there without that record.
     """
-    digests = []
+    digests, manifest = [], build.manifest()
     for song in tqdm(songs, "Preparing", unit="song", disable=not progress):
+        if not manifest.stems_checked and is_open(song) and song.separator == GIVEN_STEM:
+            _require_own_stem(build, song)
         for config in CONFIGS:
             name = f"{config}/{song.split}-{'open' if is_open(song) else 'restricted'}-{song.id}.parquet"
             out.write(name, _table_bytes(table_path(build, song, config), config, song))
@@ -143,8 +160,7 @@ def stage(
     )
     out.write(_SCRIPT, (CARDS / _SCRIPT).read_bytes())
     shared = ever_open.union(*(identities(build, song) for song in songs if is_open(song)))
-    known = build.manifest().recordings
-    recordings = {song.id: known.get(song.id) or _mix_digest(build, song) for song in songs}
+    recordings = {song.id: manifest.recordings.get(song.id) or _mix_digest(build, song) for song in songs}
     record = {"format_version": PUBLISHED_VERSION, "ever_open": sorted(shared), "recordings": recordings}
     out.write(MARKER, json_bytes(record))
     return json_bytes(record | {"unfinished": True})
