@@ -1,10 +1,12 @@
-"""Word and character errors by jiwer, on normalised text. The reference always comes first."""
+"""Word and character errors as jiwer counts them, on normalised text. The reference always comes first."""
 
-from collections.abc import Iterable
+from collections import Counter
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import zip_longest
 
 import jiwer
+from rapidfuzz.distance import Levenshtein
 
 from vocalflows_bench.normalizer import normalize
 
@@ -32,24 +34,23 @@ def pooled(errors: Iterable[Errors]) -> Errors:
     return Errors(*map(sum, zip(*rows, strict=True)))
 
 
-def _counted(output: jiwer.WordOutput | jiwer.CharacterOutput) -> Errors:
-    length = output.hits + output.substitutions + output.deletions
-    return Errors(output.substitutions, output.deletions, output.insertions, length)
+def _counted(reference: Sequence[str], heard: Sequence[str]) -> Errors:
+    """By the alignment that jiwer calls. Its own lists of every character take far longer than that does."""
+    edits = Counter(edit[0] for edit in Levenshtein.editops(reference, heard).as_list())
+    return Errors(edits["replace"], edits["delete"], edits["insert"], len(reference))
 
 
 def word_errors(reference: str, heard: str) -> Errors:
-    return _counted(jiwer.process_words(normalize(reference), normalize(heard)))
+    return _counted(normalize(reference).split(), normalize(heard).split())
 
 
 def character_errors(reference: str, heard: str) -> Errors:
-    return _counted(jiwer.process_characters(normalize(reference), normalize(heard)))
+    return _counted(normalize(reference), normalize(heard))
 
 
 def normalized_errors(reference: str, heard: str) -> tuple[Errors, Errors]:
     """The word and the character errors of two texts that are normalised already."""
-    return _counted(jiwer.process_words(reference, heard)), _counted(
-        jiwer.process_characters(reference, heard)
-    )
+    return _counted(reference.split(), heard.split()), _counted(reference, heard)
 
 
 def aligned_words(reference: str, heard: str) -> list[tuple[str, str]]:

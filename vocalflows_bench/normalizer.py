@@ -5,12 +5,13 @@ Normalisers made for speech corrupt lyrics: they turn "oh, oh, oh" into a number
 
 import re
 import unicodedata
+from functools import cache, lru_cache
 from itertools import groupby
 
 from vocalflows_data.lyrics import spoken_words
 from vocalflows_data.pronunciation.dictionary import is_listed, look_up, spell_out
 from vocalflows_data.pronunciation.respelling import unstretched
-from vocalflows_data.pronunciation.script import is_foreign
+from vocalflows_data.pronunciation.script import decomposed, is_foreign
 from vocalflows_data.pronunciation.spoken import LETTER_A
 
 # Scores are comparable only under one version. Raise it with any change to what `normalize` returns.
@@ -39,18 +40,29 @@ _ELIDED = {"'n'": "and", "'n": "and", "n'": "and", "an'": "and", "ol'": "old"}
 _WHOLE_WORD = re.compile(
     "[^aeiou]*in|aspirin|basin|berlin|bobbin|calvin|coffin|collin|dustin|griffin|lain|martin|puffin|raisin"
 )
+# A leaderboard meets the same words in every submission. Both bounds keep uploads from filling the memory.
+_TOKENS_REMEMBERED, _LONGEST_REMEMBERED = 2**16, 40
 
 
 def normalize(text: str) -> str:
     """Lower-case words with single spaces. Words in other scripts stay, so that they count as errors."""
-    return " ".join(word for token in text.split() for word in _words(token))
+    tokens = text.split()
+    is_ordinary = max(map(len, tokens), default=0) <= _LONGEST_REMEMBERED
+    return " ".join(filter(None, map(_remembered if is_ordinary else cache(_normal), tokens)))
+
+
+def _normal(token: str) -> str:
+    return " ".join(_words(token))
+
+
+_remembered = lru_cache(_TOKENS_REMEMBERED)(_normal)
 
 
 def _words(token: str) -> list[str]:
     if not is_foreign(token):
-        return [_standard(word) for word in spoken_words(token)]
+        return list(map(cache(_standard), spoken_words(token)))  # "la-la-la" and long numbers repeat words
     # Marks count as letters: Devanagari and Thai write their vowels with them.
-    token = unicodedata.normalize("NFKC", unicodedata.normalize("NFKC", token).lower())
+    token = unicodedata.normalize("NFKC", unicodedata.normalize("NFKC", decomposed(token)).lower())
     runs = groupby(token, key=lambda char: unicodedata.category(char)[0] in "LMN" or char in "'’")
     pieces = ["".join(run).strip("'’") for is_word, run in runs if is_word]
     return [word for piece in pieces for word in ([piece] if is_foreign(piece) else _words(piece))]

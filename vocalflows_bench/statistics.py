@@ -29,7 +29,8 @@ def interval(numerators: Sequence[float], denominators: Sequence[float]) -> tupl
     groups = np.array(sorted(zip(numerators, denominators, strict=True)), float)
     if len(groups) < 2 or not groups[:, 1].any():
         return None
-    sums = np.concatenate([groups[drawn].sum(1) for drawn in _draws(len(groups), len(groups))])
+    # With the resamples innermost, numpy adds whole rows at a time.
+    sums = np.concatenate([groups.take(drawn.T, axis=0).sum(0) for drawn in _draws(len(groups), len(groups))])
     sums = sums[sums[:, 1] != 0]
     low, high = np.quantile(sums[:, 0] / sums[:, 1], [(1 - CONFIDENCE) / 2, (1 + CONFIDENCE) / 2])
     return float(low), float(high)

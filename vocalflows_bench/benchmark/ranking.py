@@ -1,6 +1,8 @@
 """The leaderboard: a board for each test set, task and normaliser."""
 
-from collections.abc import Iterable, Sequence
+import os
+from bisect import bisect_left
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -91,9 +93,9 @@ class Leaderboard:
 
 def _board(entries: Sequence[tuple[Result, str]]) -> Board:
     """Equal scores share a rank."""
-    rates = [result.wer for result, _ in entries if not result.trained_on_test]
+    rates = sorted(result.wer for result, _ in entries if not result.trained_on_test)
     rows = tuple(
-        Row(None if result.trained_on_test else 1 + sum(rate < result.wer for rate in rates), result, checked)
+        Row(None if result.trained_on_test else 1 + bisect_left(rates, result.wer), result, checked)
         for result, checked in sorted(entries, key=lambda e: (bool(e[0].trained_on_test), e[0].wer, e[0].cer))
     )
     first = entries[0][0]
@@ -103,9 +105,8 @@ def _board(entries: Sequence[tuple[Result, str]]) -> Board:
 def ranked(entries: Iterable[tuple[Result, str]]) -> tuple[Board, ...]:
     """Boards from results and how each was checked: official sets first, and the smaller of them first."""
     contests: dict[tuple[str, str, str, int], list[tuple[Result, str]]] = {}
-    for result, checked in entries:
-        if (result, checked) not in (known := contests.setdefault(result.contest, [])):
-            known.append((result, checked))
+    for result, checked in dict.fromkeys(entries):
+        contests.setdefault(result.contest, []).append((result, checked))
     return tuple(
         sorted(
             map(_board, contests.values()),
@@ -119,6 +120,14 @@ def ranked(entries: Iterable[tuple[Result, str]]) -> tuple[Board, ...]:
     )
 
 
+def _runs(folder: Path) -> Iterator[Path]:
+    """Hidden folders are passed over: a run may keep an earlier result in one."""
+    for parent, inner, files in os.walk(folder):
+        inner[:] = [name for name in inner if not name.startswith(".")]
+        if RESULT in files and Path(parent).name != SUBMISSIONS:
+            yield Path(parent)
+
+
 def _submissions(source: str | Path) -> dict[str, Path]:
     """By names that hold no local path."""
     if Path(source).is_file():
@@ -126,9 +135,8 @@ def _submissions(source: str | Path) -> dict[str, Path]:
     folder = dataset_folder(source, [f"{SUBMISSIONS}/*.json"])
     if (folder / RESULT).is_file():
         return {folder.resolve().name: folder}
-    runs = [path.parent for path in folder.rglob(RESULT) if path.parent.name != SUBMISSIONS]
-    files = [*folder.glob("*.json"), *folder.glob(f"{SUBMISSIONS}/*.json")]
-    return {path.relative_to(folder).as_posix(): path for path in sorted(runs + files)}
+    paths = [*_runs(folder), *folder.glob("[!.]*.json"), *folder.glob(f"{SUBMISSIONS}/[!.]*.json")]
+    return {path.relative_to(folder).as_posix(): path for path in sorted(paths)}
 
 
 def leaderboard(*sources: str | Path) -> Leaderboard:

@@ -1,7 +1,8 @@
 """What a benchmark run finds. A result holds counts and no lyrics; the texts behind it are kept apart."""
 
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Annotated
 
 from pydantic import Field
@@ -95,10 +96,10 @@ class Result:
     separator: Label
     times: Label
     hardware: Hardware | None
-    alt_eval: dict[Label, float | None] | None
+    alt_eval: dict[Label, float | None] | None = field(hash=False)
     songs: Annotated[tuple[SongScore, ...], Field(min_length=1)]
 
-    @property
+    @cached_property
     def words(self) -> Errors:
         return pooled(song.words for song in self.songs)
 
@@ -106,7 +107,7 @@ class Result:
     def wer(self) -> float:
         return self.words.rate
 
-    @property
+    @cached_property
     def cer(self) -> float:
         return pooled(song.characters for song in self.songs).rate
 
@@ -118,11 +119,11 @@ class Result:
     def acts(self) -> dict[str, list[SongScore]]:
         return gathered(self.songs, lambda song: song.artist)
 
-    @property
+    @cached_property
     def wer_interval(self) -> tuple[float, float] | None:
         return self._interval(lambda song: song.words)
 
-    @property
+    @cached_property
     def cer_interval(self) -> tuple[float, float] | None:
         return self._interval(lambda song: song.characters)
 

@@ -1,8 +1,10 @@
 """From references and predictions to a result."""
 
 import math
+import re
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
+from functools import cache
 
 from vocalflows_bench.benchmark.records import MAX_LABEL, Answer, Model, Result, SongScore, SongText
 from vocalflows_bench.corpora import Corpus, fingerprint_of
@@ -13,6 +15,11 @@ from vocalflows_data.publishing.rights import public_license
 
 # alt-eval's tokenizer can take minutes over predictions far longer than their references.
 _RUNAWAY_RATIO, _RUNAWAY_CHARACTERS = 10, 10_000
+# It also passes over a run of dots, spaces or accents once for each of them, and over a line once for each
+# asterisk and each apostrophe at a word's edge. So many characters passed over take it about a second.
+_RUN, _PROTECTED = re.compile(r"[^\w\n]{2,}"), re.compile(r"\*+|\B'|'\B")
+_MOST_PASSED = 10**8
+_PASSES_ALLOWED = 1000  # over the whole, beyond that: lyrics need a few dozen
 
 
 def chosen(corpus: Corpus, task: str | None, audio: str | None) -> tuple[str, str]:
@@ -83,16 +90,33 @@ def scored(result: Result, texts: Sequence[SongText]) -> Result:
     )
 
 
+def _passed_over(text: str) -> int:
+    in_lines = sum(len(_PROTECTED.findall(line)) * len(line) for line in text.split("\n"))
+    return in_lines + sum(len(run) ** 2 for run in _RUN.findall(text))
+
+
+def _stalls_alt_eval(references: Sequence[str], predictions: Sequence[str]) -> bool:
+    sung = sum(map(len, references))
+    return (
+        sum(map(len, predictions)) > _RUNAWAY_RATIO * sung + _RUNAWAY_CHARACTERS
+        or sum(map(_passed_over, predictions)) > _PASSES_ALLOWED * sung + _MOST_PASSED
+    )
+
+
 def alt_eval_metrics(texts: Sequence[SongText]) -> dict[str, float | None] | None:
     """alt-eval's own metrics of the raw texts, as English. None where it cannot score them."""
-    from alt_eval import compute_metrics
+    from alt_eval.metrics import compute_other_metrics, compute_word_metrics
+    from alt_eval.tokenizer import LyricsTokenizer
 
     answers = [answer for text in texts for answer in text.answers]
-    allowed = _RUNAWAY_RATIO * sum(len(a.reference) for a in answers) + _RUNAWAY_CHARACTERS
-    if sum(len(a.prediction) for a in answers) > allowed:
+    references, predictions = [a.reference for a in answers], [a.prediction for a in answers]
+    if _stalls_alt_eval(references, predictions):
         return None
+    # The steps of its `compute_metrics`, but a word or a chorus that comes again is not tokenized again.
+    tokenize = cache(LyricsTokenizer())
     try:
-        metrics = compute_metrics([a.reference for a in answers], [a.prediction for a in answers])
+        tokens = list(map(tokenize, references)), list(map(tokenize, predictions))
+        metrics = compute_word_metrics(*tokens) | compute_other_metrics(*tokens)
     except (ZeroDivisionError, AssertionError):  # no reference has a word, or its tokenizer gives up
         return None
     return {name: None if math.isnan(value) else value for name, value in metrics.items()}

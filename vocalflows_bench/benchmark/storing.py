@@ -1,8 +1,9 @@
 """A result's folder: `result.json`, and the predictions and references that it was scored from."""
 
 import json
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import asdict, dataclass
+from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -38,16 +39,21 @@ class _References:
     songs: tuple[_Reference, ...]
 
 
+# Making one takes far longer than reading a record with it.
+_adapter: Callable[[type], TypeAdapter[Any]] = cache(TypeAdapter)
+
+
 def read_record(path: Path, kind: type[Record]) -> Record:
     """A JSON file of ours as a `kind`, checked field by field. Fields that `kind` lacks are passed over."""
     text = read_text(path)
     try:
-        if (found := TypeAdapter(_Versioned).validate_json(text).format_version) > FORMAT_VERSION:
+        if (found := _adapter(_Versioned).validate_json(text).format_version) > FORMAT_VERSION:
             raise VocalFlowsError(
                 f"{path.name} has format version {found}, and this release reads up to {FORMAT_VERSION}: "
                 "upgrade VocalFlows."
             )
-        return TypeAdapter(kind).validate_json(text, strict=True)
+        record: Record = _adapter(kind).validate_json(text, strict=True)
+        return record
     except ValidationError as error:
         fault = error.errors()[0]
         place = ".".join(map(str, fault["loc"]))[:100] or "the file"

@@ -54,7 +54,7 @@ def _counts_only(result: Result) -> Result:
 def _require_plausible(result: Result) -> None:
     for song in result.songs:
         for errors in (song.words, song.characters):
-            is_in_range = all(0 <= count <= MAX_TEXT_BYTES for count in asdict(errors).values())
+            is_in_range = all(0 <= count <= MAX_TEXT_BYTES for count in vars(errors).values())
             if not is_in_range or errors.substitutions + errors.deletions > errors.length:
                 raise VocalFlowsError(f"The error counts of song {song.id!r} are impossible.")
 

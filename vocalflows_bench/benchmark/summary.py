@@ -12,7 +12,7 @@ _TIMED_BY = {BY_PEOPLE: "people", BY_ALIGNER: "our aligner"}
 
 def one_line(text: str) -> str:
     """Without the control characters that could redraw a terminal."""
-    return "".join(char if char.isprintable() else " " for char in text)
+    return text if text.isprintable() else "".join(char if char.isprintable() else " " for char in text)
 
 
 def percent(rate: float) -> str:

@@ -1,6 +1,7 @@
 """Writes out the numbers in a text as a singer would say them."""
 
 import re
+from functools import lru_cache
 
 _NUMBER = re.compile(
     r"""
@@ -64,8 +65,11 @@ def _digit_by_digit(digits: str) -> str:
 
 
 def _words(digits: str, form: str = "cardinal") -> str:
+    return _digit_by_digit(digits) if len(digits) > _MAX_DIGITS else _named(int(digits), form)
+
+
+@lru_cache(maxsize=4096)
+def _named(number: int, form: str) -> str:
     from num2words import num2words
 
-    if len(digits) > _MAX_DIGITS:
-        return _digit_by_digit(digits)
-    return str(num2words(int(digits), to=form))
+    return str(num2words(number, to=form))

@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from itertools import groupby
 
 # Letters and marks that Unicode does not decompose, and characters that are invisible inside a word.
 _PLAIN = str.maketrans(
@@ -17,11 +18,22 @@ _SIGNS = str.maketrans({"\u00b5": "u", "\u2126": " ohm ", "ƒ": "f"} | dict.from
 _LOOKALIKES = str.maketrans("аеорсух", "aeopcyx")
 
 
+def decomposed(text: str) -> str:
+    """NFKD. Python's own takes quadratic time to put a long pile of accents in order."""
+    apart = "".join(unicodedata.normalize("NFKD", char) for char in text)
+    if unicodedata.is_normalized("NFKD", apart):
+        return apart
+    runs = groupby(apart, key=lambda char: unicodedata.combining(char) > 0)
+    return "".join(char for _, run in runs for char in sorted(run, key=unicodedata.combining))
+
+
 def fold(token: str) -> str:
     """A token in lower case, with straight apostrophes and no accents."""
+    if token.isascii():
+        return token.lower().translate(_PLAIN)
     # Symbols go first, as some decompose into letters: ™ would become "tm".
     text = "".join(" " if unicodedata.category(char) == "So" else char for char in token)
-    text = unicodedata.normalize("NFKD", text.lower().translate(_PLAIN)).lower().translate(_PLAIN)
+    text = decomposed(text.lower().translate(_PLAIN)).lower().translate(_PLAIN)
     text = "".join(char for char in text if not unicodedata.combining(char))
     if re.search("[a-z]", text) and not _has_other_letters(repaired := text.translate(_LOOKALIKES)):
         return repaired
