@@ -4,7 +4,7 @@ import threading
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 from vocalflows_bench.survey.answers import Answer, Reply, checked, chosen
@@ -14,6 +14,13 @@ from vocalflows_bench.survey.store import STORE, Store
 from vocalflows_bench.survey.study import Study
 from vocalflows_bench.survey.tickets import Ticket
 from vocalflows_data.errors import SetupError, VocalFlowsError
+
+# After so long without an answer, a participant's place in their group goes to a newcomer.
+_PLACE_KEPT = timedelta(minutes=30)
+
+
+def _written(time: datetime) -> str:
+    return time.isoformat(timespec="seconds")
 
 
 @dataclass(frozen=True)
@@ -59,7 +66,8 @@ class Survey:
         answers, step = self._recovered(ticket), len(ticket.replies)
         if step == len(answers) == 0:
             with self._enrolling:
-                sizes = self._store.group_sizes(self.study.hash)
+                since = _written(datetime.now(UTC) - _PLACE_KEPT)
+                sizes = self._store.group_sizes(self.study.design, self.last_step, since)
                 consent = Reply(group=min(self._groups, key=lambda group: sizes[group]))
                 self._store.add([self._checked(ticket, [], consent)])
         elif step == len(answers) <= self.last_step:
@@ -83,9 +91,9 @@ class Survey:
             reply = Reply(group=chosen(reply.group, self._groups, "The study has no such group."))
         else:
             reply = checked(question.kind, reply)
-        now = datetime.now(UTC).isoformat(timespec="seconds")
+        saved = _written(ticket.saved_at(len(earlier)))
         clip = question.clip.id if question.clip else None
-        return Answer(ticket.study, ticket.participant, len(earlier), question.kind, clip, now, reply)
+        return Answer(ticket.study, ticket.participant, len(earlier), question.kind, clip, saved, reply)
 
     def _saved(self, ticket: Ticket) -> list[Answer]:
         """Up to the first gap, which a file deleted from the mirror can leave."""
@@ -103,7 +111,8 @@ class Survey:
         return answers
 
     def _position(self, ticket: Ticket, answers: Sequence[Answer]) -> Position:
-        ticket, mirror = replace(ticket, replies=tuple(answer.reply for answer in answers)), self._mirror
+        replies, times = tuple(answer.reply for answer in answers), tuple(answer.saved for answer in answers)
+        ticket, mirror = replace(ticket, replies=replies, times=times), self._mirror
         if len(answers) > self.last_step:
             # Who has finished will not be back with a ticket, so the Hub must have it all before the thanks.
             if mirror and not mirror.holds(answers[-1]):

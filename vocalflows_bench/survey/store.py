@@ -25,6 +25,10 @@ PRAGMA user_version = {ANSWERS_VERSION};
 COMMIT;
 """
 _INSERT = f"INSERT OR IGNORE INTO answers VALUES ({', '.join(f':{name}' for name in COLUMNS)})"
+_GROUPS = """
+SELECT max("group") AS "group" FROM answers WHERE study = :study GROUP BY participant
+HAVING (max(step) >= :last_step OR max(saved) >= :since) AND coalesce(max(beeps), :beeps) = :beeps
+"""
 
 
 class Store:
@@ -79,7 +83,8 @@ class Store:
             )
             return [Answer.from_record(row) for row in rows]
 
-    def group_sizes(self, study: str) -> Counter[int]:
+    def group_sizes(self, design: Design, last_step: int, since: str) -> Counter[int]:
+        """Of those who may enter the figures: they failed no check, and finished or have answered `since`."""
+        values = {"study": design.hash, "beeps": design.beeps, "last_step": last_step, "since": since}
         with self._transaction() as db:
-            rows = db.execute('SELECT "group" FROM answers WHERE study = ? AND step = 0', [study])
-            return Counter(row["group"] for row in rows)
+            return Counter(row["group"] for row in db.execute(_GROUPS, values))
