@@ -1,6 +1,5 @@
 import shutil
 import socket
-from contextlib import contextmanager
 from urllib.parse import urlsplit
 
 import pytest
@@ -71,27 +70,3 @@ def free_port():
             return probe.getsockname()[1]
 
     return find
-
-
-@pytest.fixture(scope="session")
-def serve(free_port):
-    """`with serve(blocks) as address`: Gradio blocks on a free loopback port, with the app's own look."""
-
-    @contextmanager
-    def serving(blocks, **options):
-        from vocalflows.app.look import launch_look
-
-        port = free_port()
-        blocks.launch(
-            server_name="127.0.0.1",
-            server_port=port,
-            prevent_thread_lock=True,
-            quiet=True,
-            **launch_look() | options,
-        )
-        try:
-            yield f"http://127.0.0.1:{port}"
-        finally:
-            blocks.close(verbose=False)
-
-    return serving

@@ -11,6 +11,11 @@ from vocalflows_data.bank.reading import STARTER_FOLDER
 MARKUP = '<img src=x onerror="window.ran=1">${1+1}{{7}}'
 
 
+def without_recognizer(patch):
+    """For an app in which nobody sings."""
+    patch.setattr("vocalflows.app.server.load_recognizer", lambda *arguments: None)
+
+
 def restricted_set():
     """Its clips are named by their words."""
     songs = starter_set().songs[6:9]

@@ -1,38 +1,38 @@
+"""The survey, always inside the whole app: Gradio treats what lies in a later tab differently."""
+
 import base64
+import os
 import subprocess
 import sys
 import threading
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
+from functools import partial
+from pathlib import Path
 
-import gradio as gr
 import pytest
 import requests
 from playwright.sync_api import expect
 
+from tests.app.stage import without_recognizer
 from tests.bench.survey.simulated import LYRICS, clip_of, tone_study
-from vocalflows.app.survey_page import survey_page
+from vocalflows.app import server
+from vocalflows.app.limits import Limits
+from vocalflows.app.server import AppSettings, running_app
+from vocalflows.app.singer import Singer
 from vocalflows_bench.survey import Survey
 from vocalflows_bench.survey.report import survey_report
 from vocalflows_bench.survey.sources import read_responses
 from vocalflows_data.errors import VocalFlowsError
 
 MARKUP = '<img src="x" onerror="window.ran = 1">'
-SERVER = """
-import sys, threading, gradio as gr
-from vocalflows.app.look import launch_look
-from vocalflows.app.survey_page import survey_page
-from vocalflows_bench.survey import Survey, open_study
-survey = Survey(open_study(sys.argv[1]))
-with gr.Blocks(analytics_enabled=False) as blocks, gr.Tab("Survey"):
-    survey_page(blocks, lambda: survey)
-blocks.launch(
-    server_name="127.0.0.1", server_port=int(sys.argv[2]),
-    quiet=True, prevent_thread_lock=True, **launch_look()
-)
-print("ready", flush=True)
-threading.Event().wait()
+# The `vocalflows app` command. Nobody sings, so it need not load a recognizer.
+COMMAND = """
+import sys, vocalflows.app.server, vocalflows.cli
+vocalflows.app.server.load_recognizer = lambda *arguments: None
+vocalflows.app.server.choose_device = str
+vocalflows.cli.main(["app", *sys.argv[1:]])
 """
 
 
@@ -41,21 +41,52 @@ def study(tmp_path):
     return tone_study(tmp_path / "study")
 
 
-def blocks_of(survey):
-    with gr.Blocks(analytics_enabled=False) as blocks, gr.Tab("Survey"):
-        survey_page(blocks, survey)
-    return blocks
+@pytest.fixture
+def app_of(free_port, monkeypatch):
+    """`with app_of(study) as address`. All of a test's apps have one address, as after a restart."""
+    without_recognizer(monkeypatch)
+    monkeypatch.setattr("vocalflows.app.survey_page._RETRY_SECONDS", 0.3)
+    port = free_port()
+    return lambda study, **settings: running_app(AppSettings(study=study.folder, **settings), port=port)
 
 
 @contextmanager
 def killed_afterwards(study, port):
-    command = [sys.executable, "-c", SERVER, study.folder, str(port)]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
+    command = [sys.executable, "-c", COMMAND, f"--study={study.folder}", f"--port={port}"]
+    environment = os.environ | {"TMPDIR": str(study.folder.parent)}  # a killed app cannot clear up
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True, env=environment) as app:
         try:
-            assert server.stdout.readline() == "ready\n"
+            assert any(line.startswith("VocalFlows is at") for line in app.stdout)
             yield f"http://127.0.0.1:{port}"
         finally:
-            server.kill()
+            app.kill()
+
+
+def open_survey(page, address=None):
+    """Any load of the page begins on its first tab."""
+    if address:
+        page.goto(address)
+    expect(page.get_by_role("tab", name="Sing")).to_have_attribute("aria-selected", "true")
+    page.get_by_role("tab", name="Survey").click()
+    return page
+
+
+def expect_question(page, step):
+    """Whatever else the page shows once it has asked the server fails at once."""
+    heading = page.locator("#survey-screen h2")
+    expect(heading).not_to_have_text("The survey is not ready yet")
+    assert heading.inner_text() == (f"Question {step} of 18" if step else "Thank you")
+
+
+def answer(page, study, steps, heard):
+    for step in steps:
+        fill_in(page, study, step, heard)
+        page.locator("#survey-next").click()
+    expect(page.get_by_role("heading", name=f"Question {steps[-1]} of")).to_have_count(0)
+
+
+def participants(study):
+    return Counter(answer.participant for answer in read_responses(study.folder).answers)
 
 
 def fill_in(page, study, step, heard):
@@ -80,8 +111,7 @@ def test_a_participant_finishes_through_a_reload_and_a_killed_server(study, new_
     page.on("response", lambda response: response.request.method == "POST" and received.append(response))
 
     with killed_afterwards(study, port) as address:
-        page.goto(address)
-        page.get_by_role("button", name="I agree").click()
+        open_survey(page, address).get_by_role("button", name="I agree").click()
         page.get_by_role("button", name="Next").click()
         expect(notice).to_contain_text("Please write down the words")
         assert page.locator("#survey audio").evaluate("a => a.play().then(() => a.duration)") == 0.5
@@ -95,6 +125,7 @@ def test_a_participant_finishes_through_a_reload_and_a_killed_server(study, new_
         key = [*LYRICS, *(clip.id for clip in study.design.clips), *study.design.digests]
         assert [word for word in key if word in seen] == [] and "baseline" not in own
         page.reload()
+        expect_question(open_survey(page), 3)
         fill_in(page, study, 3, dict(heard))
     assert len(read_responses(study.folder).answers) == 3
 
@@ -102,13 +133,14 @@ def test_a_participant_finishes_through_a_reload_and_a_killed_server(study, new_
     expect(notice.get_by_text("not saved yet")).to_be_visible()
     expect(page.locator("#survey-melody").get_by_label("5")).to_be_checked()
     with killed_afterwards(study, port):
-        expect(notice).to_be_empty()  # the page loads again by itself
-        for step in range(3, 19):
-            fill_in(page, study, step, heard)
-            button.click()
+        expect_question(open_survey(page), 3)  # the page loads again by itself
+        expect(notice).to_be_empty()
+        answer(page, study, range(3, 19), heard)
         expect(page.get_by_text("All your answers are saved.")).to_be_visible()
         expect(page.locator("#survey li")).to_contain_text("by <i>Ann</i>")
         assert page.evaluate("window.ran") is None
+        expect_question(open_survey(page, address), None)
+        expect(button).to_be_hidden()
 
     report = survey_report(study.folder)
     assert report.counts == {"included": 1, "failed_check": 0, "unfinished": 0}
@@ -117,8 +149,75 @@ def test_a_participant_finishes_through_a_reload_and_a_killed_server(study, new_
     assert [answer.reply.heard for answer in report.responses.answers if answer.reply.heard] == [MARKUP] * 4
 
 
-def test_the_page_waits_for_the_study_and_tells_of_a_failed_save(study, serve, new_page, monkeypatch):
-    monkeypatch.setattr("vocalflows.app.survey_page._RETRY_SECONDS", 0.3)
+def test_a_participant_goes_on_after_a_network_drop_and_in_a_second_tab(study, app_of, new_page):
+    page, heard = new_page(), {}
+    with app_of(study) as address:
+        open_survey(page, address).get_by_role("button", name="I agree").click()
+        answer(page, study, [1], heard)
+        fill_in(page, study, 2, dict(heard))
+        page.context.set_offline(True)
+        page.locator("#survey-next").click()
+        expect(page.get_by_text("Connection to the server was lost")).to_be_visible()
+        page.context.set_offline(False)
+        expect_question(open_survey(page), 2)
+
+        second = open_survey(page.context.new_page(), address)
+        expect_question(second, 2)
+        answer(second, study, [2, 3], heard)
+        page.locator("#survey-next").click()  # in the tab that was left behind
+        expect(page.get_by_role("heading", name="Question 4 of 18")).to_be_visible()
+        page.context.close()
+    assert list(participants(study).values()) == [4]
+
+
+def test_a_tab_that_waited_for_the_study_joins_the_one_that_began(study, app_of, new_page, monkeypatch):
+    may_open, first = threading.Event(), new_page()
+    monkeypatch.setattr(server, "Survey", lambda study, dataset: may_open.wait() and Survey(study))
+    with app_of(study) as address:
+        with first.expect_response("**/run/predict*"):
+            first.goto(address)
+        may_open.set()
+        second = open_survey(first.context.new_page(), address)
+        second.get_by_role("button", name="I agree").click()
+        answer(second, study, [1], {})
+        expect_question(open_survey(first), 2)
+        first.context.close()
+    assert list(participants(study).values()) == [2]
+
+
+def test_a_ticket_from_0_2_0_is_honoured_even_after_another_study(study, app_of, new_page, tmp_path):
+    page = new_page()
+    stored = Path(__file__).with_name("ticket-0.2.0.txt").read_text().strip()
+    with app_of(study) as address:
+        page.goto(f"{address}/config")
+        page.evaluate("stored => localStorage.setItem('vocalflows-survey', stored)", stored)
+        expect_question(open_survey(page, address), 3)
+        page.goto("about:blank")
+    other = tone_study(tmp_path / "other", seed=1)
+    with app_of(other):
+        open_survey(page, address).get_by_role("button", name="I agree").click()
+        expect(page.get_by_role("heading", name="Question 1 of 18")).to_be_visible()
+        page.goto("about:blank")
+    with app_of(study):
+        expect_question(open_survey(page, address), 3)
+        page.context.close()
+    assert list(participants(study).values()) == [3]
+    assert not participants(study).keys() & participants(other).keys()
+
+
+def test_a_browser_that_refuses_storage_can_still_use_the_app(study, app_of, new_page):
+    page = new_page()
+    page.add_init_script(
+        "Object.defineProperty(window, 'localStorage', {get() { throw new DOMException('Refused'); }})"
+    )
+    with app_of(study) as address:
+        open_survey(page, address).get_by_role("button", name="I agree").click()
+        answer(page, study, [1], {})
+        page.context.close()
+    assert list(participants(study).values()) == [2]
+
+
+def test_the_page_waits_for_the_study_and_tells_of_a_failed_save(study, app_of, new_page, monkeypatch):
     ready, page = [], new_page()
 
     def survey():
@@ -126,9 +225,9 @@ def test_the_page_waits_for_the_study_and_tells_of_a_failed_save(study, serve, n
             raise VocalFlowsError(f"Still singing {MARKUP}")
         return ready[0]
 
-    with serve(blocks_of(survey)) as address:
-        page.goto(address)
-        expect(page.get_by_text(f"Still singing {MARKUP}")).to_be_visible()
+    monkeypatch.setattr(server, "opening", lambda open_survey: nullcontext(survey))
+    with app_of(study) as address:
+        expect(open_survey(page, address).get_by_text(f"Still singing {MARKUP}")).to_be_visible()
         ready.append(Survey(study))
         page.get_by_role("button", name="I agree").click()
         fill_in(page, study, 1, {})
@@ -143,33 +242,47 @@ def test_the_page_waits_for_the_study_and_tells_of_a_failed_save(study, serve, n
         expect(page.locator("#survey-notice")).to_be_empty()
 
 
-def call(address, blocks, name, *data):
-    """What the page's own script sends. Returns the new ticket and the whole response."""
-    index = next(index for index, event in blocks.fns.items() if event.name == name)
-    response = requests.post(f"{address}/gradio_api/run/predict", json={"fn_index": index, "data": data})
-    response.raise_for_status()
-    return response.json()["data"][0], response.text
+def event_numbers(address):
+    """By the name of the component that fires each event that the server handles."""
+    config = requests.get(f"{address}/config").json()
+    names = {c["id"]: c["props"].get("elem_id") or c["props"].get("value") for c in config["components"]}
+    events = (event for event in config["dependencies"] if event["backend_fn"])
+    return {names.get(id, kind): event["id"] for event in events for id, kind in event["targets"][:1]}
 
 
-def test_fifty_at_once_lose_nothing_and_see_only_their_own_while_singers_fill_the_queue(tmp_path, serve):
+def test_fifty_at_once_lose_nothing_and_see_only_their_own_while_singers_fill_the_queue(
+    tmp_path, app_of, monkeypatch
+):
     study = tone_study(tmp_path, lyrics=LYRICS[:2], takes=1)
     survey, release, together = Survey(study), threading.Event(), threading.Barrier(50)
-    with blocks_of(lambda: survey) as blocks:
-        singing = gr.Button().click(lambda: release.wait() and None)
+    monkeypatch.setattr(server, "opening", lambda open_survey: nullcontext(lambda: survey))
+
+    def call(name, *data):
+        """What the page's own script sends. Returns the new ticket and the whole response."""
+        event = {"fn_index": events[name], "data": data}
+        response = requests.post(f"{address}/gradio_api/run/predict", json=event)
+        response.raise_for_status()
+        return response.json()["data"][0], response.text
 
     def take_part(number):
         together.wait()
-        ticket, _ = call(address, blocks, "resume", None)
+        ticket, _ = call("load", None)
         for _ in range(7):
-            ticket, text = call(address, blocks, "answer", ticket, f"visitor-{number}!", 3, 4, 2, ["none"])
+            reply = f"visitor-{number}!", 3, 4, study.design.beeps, ["none"]
+            ticket, text = call("survey-next", ticket, *reply)
             assert text.count("visitor-") == text.count(f"visitor-{number}!")
 
-    with serve(blocks.queue(max_size=1, api_open=False)) as address, ThreadPoolExecutor(50) as pool:
+    def sing(*arguments, **music):
+        release.wait()
+        raise VocalFlowsError("Nothing was sung.")
+
+    monkeypatch.setattr(Singer, "sing", sing)
+    with app_of(study, limits=Limits(queue=1, searches=1)) as address, ThreadPoolExecutor(50) as pool:
+        events = event_numbers(address)
         try:
-            song = {"fn_index": singing["id"], "data": [], "session_hash": "singer"}
-            statuses = [
-                requests.post(f"{address}/gradio_api/queue/join", json=song).status_code for _ in range(3)
-            ]
+            song = {"fn_index": events["Sing"], "data": [None, "sun", "pop", "A minor", "", "", 1]}
+            join = partial(requests.post, f"{address}/gradio_api/queue/join")
+            statuses = [join(json=song | {"session_hash": str(n)}).status_code for n in range(5)]
             assert 503 in statuses
             list(pool.map(take_part, range(50)))
         finally:
@@ -182,11 +295,12 @@ def test_fifty_at_once_lose_nothing_and_see_only_their_own_while_singers_fill_th
     assert Counter(answer.reply.group for answer in answers if answer.step == 0) == {0: 25, 1: 25}
 
 
-def test_no_url_serves_the_study_or_its_store(study, serve, monkeypatch):
+def test_no_url_serves_the_study_or_its_store(study, app_of, monkeypatch):
     monkeypatch.chdir(study.folder)
-    survey = Survey(study)
-    with serve(blocks_of(lambda: survey)) as address:
-        assert requests.get(f"{address}/gradio_api/info").json()["named_endpoints"] == {}
+    Survey(study)  # makes the store
+    with app_of(study) as address:
+        offered = requests.get(f"{address}/gradio_api/info").json()["named_endpoints"]
+        assert set(offered) <= {"/sing", "/more_like", "/baseline", "/go_back", "/browse"}
         for path in (study.folder / "answers.sqlite", *study.frozen_files()[:2]):
             for name in (path, path.relative_to(study.folder)):
                 for route in ("", "gradio_api/file=", "static/", "assets/"):

@@ -7,7 +7,8 @@ import socket
 import tempfile
 import threading
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager, suppress
+from concurrent.futures import Future
+from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -21,7 +22,8 @@ from starlette.staticfiles import StaticFiles
 from vocalflows.app.cards import TAKES_ROUTE
 from vocalflows.app.dataset_page import dataset_page, segment_route
 from vocalflows.app.errand import Errand
-from vocalflows.app.gate import Gate
+from vocalflows.app.gate import PRIVATE, Gate, is_loopback
+from vocalflows.app.launching import launched
 from vocalflows.app.leaderboard_page import leaderboard_page, leaderboard_routes
 from vocalflows.app.limits import Limits
 from vocalflows.app.look import html, launch_look, panel
@@ -31,16 +33,17 @@ from vocalflows.app.sing_page import SingPage
 from vocalflows.app.singer import Job, Singer
 from vocalflows.app.starter_set import starter_set
 from vocalflows.app.studies import default_study, opening
-from vocalflows.app.survey_page import survey_page
+from vocalflows.app.survey_page import survey_page, ticket_holder
 from vocalflows_bench.benchmark import Leaderboard, leaderboard
 from vocalflows_bench.corpora import Corpus, load_corpus
 from vocalflows_bench.recognizers import Recognizer, load_recognizer
 from vocalflows_bench.survey import Study, Survey, open_study
-from vocalflows_data.bank import open_bank
+from vocalflows_data.bank import Bank, open_bank
 from vocalflows_data.bank.reading import STARTER
 from vocalflows_data.ctc import DEFAULT_CTC_MODEL
-from vocalflows_data.errors import SetupError, require_between
+from vocalflows_data.errors import SetupError, VocalFlowsError, require_between
 from vocalflows_data.hardware import choose_device
+from vocalflows_data.licenses import terms_of
 from vocalflows_ga.search.evolve import EvolveSettings
 
 DEFAULT_PORT = 7860
@@ -79,11 +82,17 @@ class AppSettings:
         return found
 
 
-def _recognizer(settings: AppSettings) -> Callable[[], Recognizer]:
+def _recognizer(settings: AppSettings, started: "Future[None]") -> Callable[[], Recognizer]:
+    """It loads once the server has `started`, so as not to slow a start, or to outlive one that fails."""
     load = partial(load_recognizer, DEFAULT_CTC_MODEL, choose_device(settings.device))
     if settings.on_gpu:
         load()  # ZeroGPU takes the weights that the main thread has loaded before the launch
-    return Errand(load).result
+
+    def when_started() -> Recognizer:
+        started.result()
+        return load()
+
+    return Errand(when_started).result
 
 
 def _survey(settings: AppSettings, study: Study | None, recognizer: Callable[[], Recognizer]) -> Survey:
@@ -99,24 +108,35 @@ def _reserved(host: str | None, port: int) -> socket.socket:
         raise SetupError(f"Port {port} is in use, or not allowed: choose another with --port.") from error
 
 
-def _launch(
-    blocks: gr.Blocks, routes: Sequence[BaseRoute], limits: Limits, host: str | None, port: int | None
-) -> str:
-    _, address, _ = blocks.queue(max_size=limits.queue).launch(
-        server_name=host,
-        server_port=port,
+def _gate(bank: Bank, study: Study | None, limits: Limits, host: str | None) -> Middleware:
+    is_open = all(terms_of(song.license).open for song in bank.songs) and (study is None or study.is_open)
+    if not is_open and host and not is_loopback(host):
+        raise VocalFlowsError(PRIVATE)
+    return Middleware(Gate, most_bytes=limits.upload_bytes, is_private=not is_open)
+
+
+def _launched(
+    blocks: gr.Blocks,
+    routes: Sequence[BaseRoute],
+    gate: Middleware,
+    limits: Limits,
+    host: str | None,
+    port: int | None,
+) -> AbstractContextManager[str]:
+    return launched(
+        blocks.queue(max_size=limits.queue),
+        host,
+        port,
         share=False,
         quiet=True,
-        prevent_thread_lock=True,
         state_session_capacity=limits.sessions,
         run_history=False,
         enable_monitoring=False,
         ssr_mode=False,
         mcp_server=False,
-        app_kwargs={"routes": routes, "middleware": [Middleware(Gate, most_bytes=limits.upload_bytes)]},
+        app_kwargs={"routes": routes, "middleware": [gate]},
         **launch_look(),
     )
-    return address.rstrip("/")
 
 
 @contextmanager
@@ -130,7 +150,10 @@ def running_app(
         bank, limits, results = open_bank(settings.bank), settings.limits, settings.leaderboard()
         corpora = settings.corpora() or [starter_set()]
         study = None if settings.study is None else open_study(settings.study)
-        recognizer = _recognizer(settings)
+        gate = _gate(bank, study, limits, host)
+        started: Future[None] = Future()
+        stack.callback(started.cancel)
+        recognizer = _recognizer(settings, started)
         scratch = Path(
             stack.enter_context(tempfile.TemporaryDirectory(prefix="vocalflows-", ignore_cleanup_errors=True))
         )
@@ -142,6 +165,7 @@ def running_app(
         desk = ScoringDesk(corpora, scratch, uploads=limits.uploads)
         with gr.Blocks(title="VocalFlows", analytics_enabled=False, fill_width=True) as blocks:
             panel(html("header"), "header")
+            ticket = ticket_holder()
             with gr.Tab("Sing"):
                 SingPage(singer, is_synthetic=bank.name == STARTER)
             with gr.Tab("Survey"):
@@ -149,7 +173,7 @@ def running_app(
                     panel(html("closed", reason=settings.survey_closed), "closed")
                 else:
                     survey = opening(partial(_survey, settings, study, recognizer))
-                    survey_page(blocks, stack.enter_context(survey))
+                    survey_page(blocks, ticket, stack.enter_context(survey))
             with gr.Tab("Leaderboard"):
                 leaderboard_page(results, desk, limits.upload_bytes)
             with gr.Tab("Dataset"):
@@ -157,10 +181,9 @@ def running_app(
         takes = Mount(f"/{TAKES_ROUTE}", StaticFiles(directory=shelf.folder))
         if reservation:
             reservation.close()
-        address = _launch(
-            blocks, [takes, segment_route(bank), *leaderboard_routes(results, desk)], limits, host, port
-        )
-        stack.callback(blocks.close, verbose=False)
+        routes = [takes, segment_route(bank), *leaderboard_routes(results, desk)]
+        address = stack.enter_context(_launched(blocks, routes, gate, limits, host, port))
+        started.set_result(None)
         yield address
 
 
@@ -168,8 +191,8 @@ def serve(
     settings: AppSettings, *, host: str | None = "127.0.0.1", port: int | None = DEFAULT_PORT
 ) -> NoReturn:
     """Run until Ctrl-C or SIGTERM, send the last answers to the Hub, clear the takes, and end the process."""
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # also for a start that is given up on
     with running_app(settings, host=host, port=port) as address, suppress(KeyboardInterrupt):
-        signal.signal(signal.SIGTERM, signal.default_int_handler)
         print(f"VocalFlows is at {address} (Ctrl-C stops it).", flush=True)
         threading.Event().wait()
     os._exit(0)  # Python's own exit aborts while another thread is loading a model or searching

@@ -3,6 +3,7 @@
 import logging
 import os
 from collections.abc import Callable, Iterator
+from concurrent.futures import Future
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -47,8 +48,14 @@ def opening(open_survey: Callable[[], Survey]) -> Iterator[Callable[[], Survey]]
             _log.error("The survey cannot be opened. %s", error)  # it may name paths and private datasets
             raise VocalFlowsError("The survey cannot be opened just now: the app's log says why.") from error
 
+    def close(opened: "Future[Survey]") -> None:
+        if not opened.exception():
+            opened.result().close()
+
     try:
         yield survey
     finally:
-        if errand.future.done() and not errand.future.exception():
-            errand.result().close()
+        if errand.future.done():
+            close(errand.future)  # not as a callback, which would swallow the news of a failed last commit
+        else:
+            errand.future.add_done_callback(close)

@@ -9,6 +9,7 @@ from typing import Any
 
 import gradio as gr
 
+from vocalflows.app.look import PAGES
 from vocalflows_bench.survey import Position, Reply, Survey, Ticket
 from vocalflows_bench.survey.answers import BEEP_COUNTS, INVOLVEMENTS, MAX_HEARD_CHARACTERS, SCALE
 from vocalflows_bench.survey.order import CHECK, CONSENT, FIRST_HEARING, MUSIC, RATING
@@ -66,7 +67,7 @@ class _Form:
     button: gr.Button
 
     @classmethod
-    def lay_out(cls) -> "_Form":
+    def lay_out(cls, ticket: gr.BrowserState) -> "_Form":
         def scale(label: str, info: str | None, choices: tuple[int, ...], name: str) -> gr.Radio:
             return gr.Radio(
                 list(choices),
@@ -78,7 +79,7 @@ class _Form:
             )
 
         return cls(
-            gr.BrowserState(storage_key=_STORAGE_KEY, secret=_STORAGE_KEY),
+            ticket,
             gr.Timer(_RETRY_SECONDS, active=False),
             gr.HTML(render(_TEMPLATE, screen="waiting", text=""), padding=False, elem_id="survey-screen"),
             gr.Textbox(
@@ -125,15 +126,23 @@ class _Form:
         }
 
 
-def survey_page(blocks: gr.Blocks, survey: Callable[[], Survey]) -> None:
+def ticket_holder() -> gr.BrowserState:
+    """A browser tab's copy of the ticket. It also reads those that 0.2.0 stored.
+
+    Make it outside any `gr.Tab`: inside one, it reads nothing until that tab is opened.
+    """
+    return gr.BrowserState(storage_key=_STORAGE_KEY, secret=_STORAGE_KEY)
+
+
+def survey_page(blocks: gr.Blocks, holder: gr.BrowserState, survey: Callable[[], Survey]) -> None:
     """`survey` may raise `VocalFlowsError` while the study is being made: the page then asks again."""
     with gr.Column(elem_id="survey"):
-        form = _Form.lay_out()
+        form = _Form.lay_out(holder)
 
-    def resume(ticket: Any) -> Updates:
+    def resume(kept: Any) -> Updates:
         try:
             running = survey()
-            return form.showing(running, running.resume(Ticket.from_record(ticket)))
+            return form.showing(running, running.resume(Ticket.from_browser(kept, running.study.hash)))
         except VocalFlowsError as error:
             waiting = render(_TEMPLATE, screen="waiting", text=str(error))
             return {form.screen: waiting, form.retry: gr.update(active=True)}
@@ -152,7 +161,9 @@ def survey_page(blocks: gr.Blocks, survey: Callable[[], Survey]) -> None:
             return {form.notice: _notice(_NOT_SAVED if isinstance(error, SetupError) else str(error))}
 
     outputs = list(vars(form).values())
-    gr.on([blocks.load, form.retry.tick], resume, form.ticket, outputs, **_EVENT)
+    store = f"({(PAGES / 'tickets.js').read_text('utf-8')})"
+    gr.on([blocks.load, form.retry.tick], resume, holder, outputs, js=f"(own) => {store}(own)", **_EVENT)
+    holder.change(None, holder, js=f"(own) => {{ {store}(own, true); }}", **_EVENT)
     fields = [form.ticket, form.heard, form.recognition, form.melody, form.beeps, form.music]
     # Gradio fires no event once the server is gone. So each click sets a notice that shows after a pause,
     # unless the server's response has replaced it.
