@@ -257,19 +257,19 @@ def test_fifty_at_once_lose_nothing_and_see_only_their_own_while_singers_fill_th
     survey, release, together = Survey(study), threading.Event(), threading.Barrier(50)
     monkeypatch.setattr(server, "opening", lambda open_survey: nullcontext(lambda: survey))
 
-    def call(name, *data):
+    def call(visitor, name, *data):
         """What the page's own script sends. Returns the new ticket and the whole response."""
-        event = {"fn_index": events[name], "data": data}
+        event = {"fn_index": events[name], "data": data, "session_hash": f"page-{visitor}"}
         response = requests.post(f"{address}/gradio_api/run/predict", json=event)
         response.raise_for_status()
         return response.json()["data"][0], response.text
 
     def take_part(number):
         together.wait()
-        ticket, _ = call("load", None)
+        ticket, _ = call(number, "load", None)
         for _ in range(7):
             reply = f"visitor-{number}!", 3, 4, study.design.beeps, ["none"]
-            ticket, text = call("survey-next", ticket, *reply)
+            ticket, text = call(number, "survey-next", ticket, *reply)
             assert text.count("visitor-") == text.count(f"visitor-{number}!")
 
     def sing(*arguments, **music):
