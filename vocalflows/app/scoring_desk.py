@@ -10,6 +10,7 @@ from pathlib import Path
 from vocalflows_bench.benchmark import Result, export_items, item_ids, score_predictions
 from vocalflows_bench.corpora import Corpus
 from vocalflows_data.errors import VocalFlowsError
+from vocalflows_data.files import STATE
 from vocalflows_data.licenses import terms_of
 
 _SUFFIXES = (".json", ".jsonl", ".csv", ".tsv")
@@ -53,6 +54,7 @@ class ScoringDesk:
             if not archive.exists():
                 items, songs = Path(draft, "items"), contest.corpus.songs
                 export_items(contest.corpus, items, task=contest.task, audio=contest.audio)
+                shutil.rmtree(items / STATE)
                 credits = dict.fromkeys(
                     f'"{s.title or s.id}" by {s.artist}, licence: {s.license}\n' for s in songs
                 )
