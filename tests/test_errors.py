@@ -46,7 +46,7 @@ def test_a_builds_other_damaged_files_are_named(files, own_data, tmp_path):
 @pytest.mark.parametrize("bug", [TypeError, KeyError, AttributeError, IndexError, ZeroDivisionError])
 def test_a_programming_error_is_not_blamed_on_the_hub(bug):
     with pytest.raises(bug), hub_errors("Cannot publish"):
-        raise bug
+        exec("raise bug", {"__name__": "vocalflows_data.mine", "bug": bug})
     with pytest.raises(SetupError, match="Cannot publish: down"), hub_errors("Cannot publish"):
         raise ConnectionError("down")
 

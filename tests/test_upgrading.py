@@ -1,9 +1,13 @@
 """Writing over what 0.1.0 and 0.2.0 stored, which has no record of its files' digests."""
 
+import re
+from pathlib import Path
+
 import numpy as np
 import pytest
 
 import vocalflows
+from tests.bench.survey.simulated import tone_study
 from tests.dummies import RELEASED, files_of, silence
 from tests.hub_stand_in import Repo
 from vocalflows_data.audio import VOICE_RATE, encode_audio, read_audio
@@ -26,8 +30,8 @@ def test_takes_that_may_have_been_edited_are_kept_aside(copy_of, caplog):
     earlier = files_of(takes)
     vocalflows.suggest("go", method="random", takes=1).save(takes, force=True)
     assert set(files_of(takes)) == {"take-01.wav", "credits.txt", "takes.json", "take-7.wav"}
-    aside = takes / ".vocalflows/replaced-1"
-    assert str(aside) in caplog.text
+    aside = Path(re.search("are kept in (.*)\\.", caplog.text)[1])
+    assert not aside.is_relative_to(takes)
     assert earlier.items() <= (files_of(takes) | files_of(aside)).items()
 
 
@@ -66,25 +70,49 @@ def test_an_analysis_of_a_stem_that_was_never_checked_is_not_trusted(copy_of, is
     assert ("offset of +1.000 s" in " ".join(result.notices), bool(result.failed)) == (is_late, not is_late)
 
 
-def test_nor_is_it_published(copy_of, tmp_path):
+@pytest.mark.parametrize("is_late", [True, False])
+def test_nor_is_it_published(copy_of, is_late, tmp_path):
     build = copy_of("0.2.0", "build")
     for stem in build.glob("analysis/*/vocals.flac"):
-        stem.write_bytes(encode_audio(read_audio(stem, VOICE_RATE)[::-1], VOICE_RATE))
-    with pytest.raises(vocalflows.VocalFlowsError, match=r"river cannot be published.*not in the mix"):
+        vocals = read_audio(stem, VOICE_RATE)
+        stem.write_bytes(
+            encode_audio(np.concatenate([silence(1), vocals]) if is_late else vocals[::-1], VOICE_RATE)
+        )
+    with pytest.raises(vocalflows.VocalFlowsError, match="river cannot be published"):
         vocalflows.publish(build, to_dir=tmp_path / "repo")
     assert files_of(tmp_path / "repo") == {}
 
 
 @each_release
-@pytest.mark.parametrize("notes", [b"", b"My notes\n"])
-def test_a_published_card_is_renewed_unless_it_was_edited(copy_of, release, notes, own_hub):
+def test_a_published_repo_is_renewed_here_and_on_the_hub(copy_of, release, own_hub):
     build = with_river_alone(copy_of(release, "songs"), copy_of(release, "build"))
     folder = copy_of(release, "published")
-    (folder / "README.md").write_bytes((RELEASED / release / "published/README.md").read_bytes() + notes)
     own_hub.repos["me/published"] = repo = Repo(True, files_of(folder))
     vocalflows.publish(build, to_dir=folder)
     vocalflows.publish(build, "me/published")
     files = files_of(folder)
     assert files == {name: content for name, content in repo.files.items() if name[0] != "."}
-    assert not [name for name in files if "story" in name] and files["README.md"].endswith(notes)
-    assert (b"Story" in files["README.md"], "README.generated.md" in files) == (bool(notes),) * 2
+    assert not [name for name in files if "story" in name] and b"Story" not in files["README.md"]
+
+
+@each_release
+def test_its_edited_card_is_neither_lost_nor_left_out_of_date(copy_of, release):
+    build, folder = copy_of(release, "build"), copy_of(release, "published")
+    with (folder / "README.md").open("a") as card:
+        card.write("My notes\n")
+    before = files_of(folder)
+    with pytest.raises(vocalflows.VocalFlowsError, match="its tables are out of date"):
+        vocalflows.publish(with_river_alone(copy_of(release, "songs"), build), to_dir=folder)
+    assert files_of(folder) == before
+    vocalflows.publish(RELEASED / release / "build", to_dir=folder)
+    assert (folder / "README.md").read_text().endswith("My notes\n")
+
+
+def test_a_space_loses_its_earlier_audio_and_nothing_of_the_users(copy_of, tmp_path):
+    space, own = copy_of("0.2.0", "space"), ["contents/test-sets/mine.flac", "vocalflows/my_page.py"]
+    copy_of("0.2.0", "study").rename(space / "contents/study")  # the sample's own is left out for its size
+    for name in own:
+        (space / name).parent.mkdir(exist_ok=True)
+        (space / name).write_text("mine")
+    vocalflows.deploy(to_dir=space, study=tone_study(tmp_path / "study").folder, force=True)
+    assert [name for name in sorted(files_of(space)) if "test-sets" in name or "my_page" in name] == own

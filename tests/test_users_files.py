@@ -76,4 +76,4 @@ def test_a_build_keeps_notes_inside_a_removed_songs_analysis_and_an_edited_card(
     main(["build", str(own_songs), "--out", str(own_data)])
     assert [len(list(own_data.glob(f"analysis/*/{name}"))) for name in ("notes.txt", "vocals.flac")] == [3, 2]
     card = (own_data / "songs/README.md").read_text()
-    assert card.endswith("My notes") and "summer-" not in card
+    assert card.endswith("My notes\n") and "summer" not in card.lower()

@@ -132,13 +132,15 @@ def write_json(path: Path, record: dict[str, Any]) -> None:
     write_bytes(path, json_bytes(record))
 
 
-def read_versioned(path: Path, version: int) -> dict[str, Any]:
+def read_versioned(path: Path, version: int, remedy: str = "") -> dict[str, Any]:
     """A JSON record of ours whose `format_version` this release can read."""
     try:
         record: dict[str, Any] = json.loads(path.read_bytes())
         found = int(record["format_version"])
     except (ValueError, KeyError, TypeError, OverflowError, RecursionError) as error:
-        raise VocalFlowsError(f"{path} is damaged, or was not written by VocalFlows.") from error
+        raise VocalFlowsError(
+            f"{path} is damaged, or was not written by VocalFlows. {remedy}".strip()
+        ) from error
     if found > version:
         raise VocalFlowsError(
             f"{path} has format version {found}, and this release reads up to {version}: upgrade VocalFlows."

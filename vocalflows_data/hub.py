@@ -30,7 +30,8 @@ def library_errors(what: str, *builtin: type[Exception]) -> Iterator[None]:
 
 
 def hub_errors(what: str) -> AbstractContextManager[None]:
-    return library_errors(what, ValueError, RuntimeError)  # a card that it rejects, and hf_xet's faults
+    """Its client raises builtin errors for a card that it rejects, a strange answer, and hf_xet's faults."""
+    return library_errors(what, ValueError, RuntimeError, KeyError, TypeError)
 
 
 def is_hub_id(name: str) -> bool:

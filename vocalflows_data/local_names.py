@@ -11,8 +11,13 @@ from vocalflows_data.files import printable, text_digest, write_bytes
 _LOCAL_NAME = re.compile(r"[^/]*#([0-9a-f]{8})")
 
 
+def state_folder() -> Path:
+    """For what must stay on this machine, and out of folders that are shared."""
+    return Path(os.environ.get("XDG_STATE_HOME") or Path.home() / ".local/state", "vocalflows")
+
+
 def _note(tag: str) -> Path:
-    return Path(os.environ.get("XDG_STATE_HOME") or Path.home() / ".local/state", "vocalflows/folders", tag)
+    return state_folder() / "folders" / tag
 
 
 def local_name(folder: Path) -> str:

@@ -1,6 +1,7 @@
 """The one way to a model's files. What they would have `transformers` do is found out before it has them."""
 
 import json
+from collections.abc import Sequence
 from contextlib import AbstractContextManager, suppress
 from pathlib import Path
 from typing import Any
@@ -75,6 +76,22 @@ def _names_kernel(config: object) -> bool:
 def model_errors(what: str) -> AbstractContextManager[None]:
     """`transformers` meets a damaged or missing file with whatever its parsing happens to raise."""
     return library_errors(what, ValueError, RuntimeError, ImportError, KeyError, TypeError)
+
+
+def load_weights(auto_class: Any, folder: Path, *, may_lack: Sequence[str] = (), **options: Any) -> Any:
+    """`transformers` fills weights that the files lack with random numbers, and only logs that."""
+    quiet_transformers()
+    model, report = auto_class.from_pretrained(
+        folder, use_safetensors=True, output_loading_info=True, **options
+    )
+    # wav2vec2's vector for masked frames is used only in its own training.
+    unused = (*may_lack, "masked_spec_embed")
+    if missing := sorted(name for name in report["missing_keys"] if not any(part in name for part in unused)):
+        raise SetupError(
+            f"The model in {folder.name} lacks {len(missing)} of its weights, such as {missing[0]}: "
+            "they were saved under other names, or for another architecture."
+        )
+    return model.eval()
 
 
 def quiet_transformers() -> None:

@@ -43,7 +43,7 @@ def split_card(card: bytes) -> tuple[dict[str, Any], str]:
     """Its metadata, and the text below that."""
     text = card.decode()
     found = _HEADER.match(text)
-    return (dict(yaml.safe_load(found[1]) or {}), text[found.end() :]) if found else ({}, text)
+    return (dict(yaml.safe_load(found[1]) or {}), text[found.end(1) + 3 :]) if found else ({}, text)
 
 
 def with_metadata(card: bytes, key: str, value: Any) -> bytes:

@@ -15,6 +15,8 @@ from vocalflows_data.pronunciation import pronounce_line
 from vocalflows_data.separation import NO_SEPARATOR
 from vocalflows_data.songs import find_songs
 from vocalflows_data.songs.pairing import AUDIO_EXTENSIONS
+from vocalflows_data.songs.records import UNKNOWN_LICENSE
+from vocalflows_data.songs.table import TABLE_NAME
 
 PROMPTS, LINES_A_PROMPT = 8, 8  # about four minutes of singing
 OWN_LICENSE = "own"
@@ -81,10 +83,11 @@ def build_voice(
         raise VocalFlowsError(
             f"{folder} holds no recordings: save each as prompt-01.wav beside prompt-01.txt."
         )
+    # A row that found no recording may have been meant to restrict any of them.
+    is_unclear = any(Path(problem.name).name.lower() == TABLE_NAME for problem in problems)
+    assumption = UNKNOWN_LICENSE if is_unclear else OWN_LICENSE
     own = [
-        replace(
-            song, artist=song.listed.artist or name, license=song.listed.license or license or OWN_LICENSE
-        )
+        replace(song, artist=song.listed.artist or name, license=song.listed.license or license or assumption)
         for song in songs
     ]
     settings = BuildSettings(separator=NO_SEPARATOR, device=device)
@@ -96,7 +99,9 @@ def build_voice(
         return result
     names = [song.mix.name + (f" (by {song.artist})" if song.artist else "") for song in assumed]
     notice = (
-        f"Assumed to be your own recordings, whose takes may be used commercially: {', '.join(names)}. "
-        "If any is not, give --license, or its licence in songs.csv."
+        f"Given the licence unknown, until {TABLE_NAME} is mended: {', '.join(names)}."
+        if is_unclear
+        else f"Assumed to be your own recordings, whose takes may be used commercially: {', '.join(names)}. "
+        f"If any is not, give --license, or its licence in {TABLE_NAME}."
     )
     return replace(result, notices=(*result.notices, notice))

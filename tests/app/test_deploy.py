@@ -126,6 +126,23 @@ def test_a_space_is_made_private_and_updated_in_place(study, hub, tmp_path):
     assert json.loads(space.files["contents/study/study.json"])["hash"] == study.hash
 
 
+def test_a_new_spaces_card_is_replaced_only_if_it_is_the_hubs_stub(study, hub):
+    stub = b"---\ntitle: Demo\n---\n\nCheck out the configuration reference at https://example.org\n"
+    hub.spaces = {
+        "me/new": Repo(True, {"README.md": stub}),
+        "me/mine": Repo(True, {"README.md": stub + b"Mine"}),
+    }
+    for name in hub.spaces:
+        deploy(name, study=study.folder)
+    new, mine = (space.files["README.md"] for space in hub.spaces.values())
+    assert (
+        b"Check out" not in new
+        and mine.endswith(b"Mine")
+        and b"title: Demo" in mine
+        and b"sdk: gradio" in mine
+    )
+
+
 def test_force_deletes_none_of_a_spaces_own_files(study, hub):
     own = {"cards/ace.png": b"mine", "contents/notes.md": b"mine"}
     hub.spaces["me/other"] = Repo(False, dict(own))

@@ -99,6 +99,7 @@ def test_table_as_spreadsheets_save_it(tmp_path, table):
         ("file,title\na.mp3,Blue, Again", "Line 2 .* more cells"),
         ('file,title\na.mp3,"Blue\nb.mp3,Red', "Line 2 .* quotation mark"),
         ("file,license\na.mp3,CC0\na.mp3,own", "Line 3 .* again"),
+        ("file,license\na.mp3,CC0\na.txt,All rights reserved", "Line 3 .* again"),
     ],
 )
 def test_an_unclear_table_is_refused(tmp_path, table, cause):

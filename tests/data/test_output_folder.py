@@ -10,6 +10,7 @@ import pytest
 from tests.dummies import files_of
 from vocalflows_data.errors import VocalFlowsError
 from vocalflows_data.output import Kind, OutputFolder
+from vocalflows_data.output.cards import merged_lines
 
 KIND = Kind("notes", "index")
 OLD = {"index": b"old", "a": b"old", "in/b": b"old", "same": b"same"}
@@ -104,3 +105,19 @@ def test_sha256sum_checks_the_record_and_a_later_version_is_refused(tmp_path):
     (tmp_path / KIND.record).write_text("# format_version 2\n")
     with pytest.raises(VocalFlowsError, match="format version 2"):
         save(tmp_path, OLD)
+
+
+@pytest.mark.parametrize("seed", range(200))
+def test_a_merged_card_has_all_the_users_lines_and_none_of_our_stale_ones(seed):
+    def changed(owner, removing):
+        lines = []
+        for number, line in enumerate(base):
+            lines += [line] * (rng.random() > removing) + [f"{owner} {number}"] * (rng.random() < 0.3)
+        return lines
+
+    rng, base = random.Random(seed), [f"base {number}" for number in range(12)]
+    edited, new = changed("theirs", seed % 2 * 0.3), changed("ours", 0.3)
+    merged = merged_lines(base, edited, new)
+    assert [line for line in merged if "ours" not in line] == [n for n in edited if "theirs" in n or n in new]
+    if set(base) <= set(edited):
+        assert [line for line in merged if "theirs" not in line] == new

@@ -10,6 +10,7 @@ import pytest
 from huggingface_hub import HfApi
 
 from tests.dummies import files_of, lyrics_of
+from vocalflows import load_dataset
 from vocalflows_data.bank import open_bank
 from vocalflows_data.building import build
 from vocalflows_data.errors import VocalFlowsError
@@ -119,21 +120,34 @@ def without_summer(songs, data):
     build(songs, data)
 
 
-def test_an_edited_card_keeps_its_text_and_still_lists_the_right_files(own_songs, own_data, tmp_path, caplog):
+@pytest.mark.parametrize("line_end", ["\n", "\r\n"])
+def test_an_edited_card_keeps_the_edits_and_its_files_and_credits_stay_true(
+    own_songs, own_data, tmp_path, line_end
+):
+    def edited(folder):
+        text = (folder / "README.md").read_text().replace("\nlanguage:", "\n# mine\nlanguage:")
+        return (text.replace("Splits go by song.", "Ask me.") + "My notes\n").replace("\n", line_end).encode()
+
     publish(own_data, to_dir=(repo := tmp_path / "repo"))
-    edited = (repo / "README.md").read_text().replace("\nlanguage:", "\n# mine\nlanguage:") + "My notes\n"
-    (repo / "README.md").write_text(edited)
+    (repo / "README.md").write_bytes(before := edited(repo))
     publish(own_data, to_dir=repo)
-    assert (repo / "README.md").read_text() == edited and "README.generated.md" in caplog.text
+    assert (repo / "README.md").read_bytes() == before
+    table = own_songs / "songs.csv"
+    table.write_text(table.read_text().replace("CC-BY-NC-4.0", "CC0-1.0"))
     without_summer(own_songs, own_data)
+    publish(own_data, to_dir=tmp_path / "fresh" / "repo")
     for _ in range(2):
         publish(own_data, to_dir=repo)
-        card = (repo / "README.md").read_text()
-        assert "# mine" in card and card.endswith(edited.partition("\n---\n")[2])
-    assert list(datasets.load_dataset(str(repo), "words", cache_dir=str(tmp_path))) == ["train"]
-    (repo / "README.generated.md").replace(repo / "README.md")
-    publish(own_data, to_dir=repo)
-    assert "README.generated.md" not in files_of(repo)
+        assert (repo / "README.md").read_bytes() == edited(tmp_path / "fresh" / "repo")
+
+
+def test_a_checkout_with_other_line_ends_is_not_edited(data, tmp_path):
+    publish(data, to_dir=tmp_path)
+    before = files_of(tmp_path)
+    for path in (*tmp_path.rglob("*.json"), *tmp_path.glob(".vocalflows/*"), tmp_path / "regenerate.py"):
+        path.write_bytes(path.read_bytes().replace(b"\n", b"\r\n"))
+    publish(data, to_dir=tmp_path)
+    assert files_of(tmp_path) == before
 
 
 def test_a_strangers_card_is_not_touched_even_by_force(data, tmp_path):
@@ -151,7 +165,7 @@ def test_on_the_hub_too_only_our_own_unedited_files_are_replaced(own_songs, own_
     files |= own
     without_summer(own_songs, own_data)
     publish(own_data, "me/songs")
-    assert own.items() <= files.items() and files["README.md"].endswith(b"My notes")
+    assert own.items() <= files.items() and files["README.md"].rstrip().endswith(b"My notes")
     assert [name for name in files if "summer" in name] == ["words/test-open-summer.parquet"]
     files["regenerate.py"] = b"edited"
     with pytest.raises(VocalFlowsError, match=r"regenerate\.py \(edited\)"):
@@ -179,6 +193,8 @@ def test_an_interrupted_upload_leaves_no_song_without_the_record_of_it(
     (tmp_path / "vocalflows.json").write_bytes(repo.files["vocalflows.json"])
     with pytest.raises(VocalFlowsError, match="upload is not finished"):
         regenerate(tmp_path, tmp_path / "again", songs=own_songs)
+    with pytest.raises(VocalFlowsError, match="upload is not finished"):
+        load_dataset(tmp_path)
 
     publish(own_data, "me/songs")
     assert "unfinished" not in json.loads(repo.files["vocalflows.json"])
@@ -236,7 +252,12 @@ def test_the_round_trip_through_a_hub(hub, own_songs, own_data, published, tmp_p
     assert run("-m", "vocalflows", "publish", own_data, "me/songs").returncode == 0
     repo = hub.repos["me/songs"]
     assert repo.private
-    assert set(repo.files) == {".gitattributes", ".vocalflows/dataset.sha256", *files_of(published)}
+    assert set(repo.files) == {
+        ".gitattributes",
+        ".vocalflows/dataset.sha256",
+        ".vocalflows/README.md.generated",
+        *files_of(published),
+    }
 
     used = run("-c", USE_THE_HUB, tmp_path / "again", own_songs)
     assert used.returncode == 0, used.stderr

@@ -48,8 +48,10 @@ def test_any_offset_is_found_whatever_the_level_polarity_and_codec(seed):
     assert len(moved) == len(mix) and offset - own_lag == pytest.approx(lag / VOICE_RATE, abs=0.001)
 
 
-def test_a_stem_that_is_half_another_recording_is_refused():
-    vocals = vocals_of(range(6))
-    stem = shifted(vocals_of([0, 1, 2, 10, 11, 12, 13]), 0, len(vocals))
+@pytest.mark.parametrize("ending", [[22, 23], [None, 10, 11]])
+def test_a_stem_whose_end_is_another_song_or_is_out_of_step_is_refused(ending):
+    vocals = vocals_of(range(12))
+    rest = [silence(1.5) if line is None else vocals_of([line])[round(0.6 * VOICE_RATE) :] for line in ending]
+    stem = shifted(np.concatenate([vocals_of(range(10)), *rest]), 0, len(vocals))
     with pytest.raises(VocalFlowsError, match="is not in the mix"):
         stem_in_step(vocals + band(len(vocals), 0), stem, VOICE_RATE)

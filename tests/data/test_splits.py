@@ -12,7 +12,7 @@ VERSIONS = [
     "{} - 2011 Remaster",
     "{} [Live at Leeds]",
     "{} feat. Bo",
-    "{} (Sped Up)",
+    "{} (Radio Edit)",
     "{}!",
 ]
 
@@ -34,7 +34,18 @@ def test_a_fifth_of_songs_are_for_testing_and_each_version_goes_with_its_song():
 
 def test_a_plain_name_hashes_as_in_earlier_releases_and_other_songs_stay_others():
     assert song_key("Ann & Bo", "It's Blue, Pt. 2") == name_key("Ann & Bo", "It's Blue, Pt. 2")
-    titles = ["Blue", "Blues", "Blue (Part 1)", "Blue (Pt. II)", "(Untitled)", "(Reprise)"]
+    titles = [
+        "Blue",
+        "Blues",
+        "Blue (Part 1)",
+        "Blue (Pt. II)",
+        "(Untitled)",
+        "(Reprise)",
+        "Untitled (1)",
+        "Untitled (2)",
+        "Seasons - 01 Blue",
+        "Seasons - 02 Red",
+    ]
     assert len({song_key("Ann", title) for title in titles}) == len(titles)
 
 

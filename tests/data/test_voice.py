@@ -1,5 +1,7 @@
 from collections import Counter
 
+import pytest
+
 import vocalflows
 from tests.dummies import write_song
 from vocalflows.cli import main
@@ -30,14 +32,23 @@ def test_prompts_then_a_bank_that_names_what_is_missing(tmp_path, capsys):
     assert (song.artist, song.license) == ("Eve", "own")
 
 
-def test_songs_csv_and_a_given_licence_are_honoured(own_songs, own_data, capsys):
-    (own_songs / "songs.csv").write_text("file,artist,license\nriver.flac,Cy,unknown\nsummer.mp3,,CC0")
-    command = ["voice", str(own_songs), "--out", str(own_data), "--force"]
-    for option, license in (([], "own"), (["--license", "CC-BY-NC-4.0"], "CC-BY-NC-4.0")):
-        assert main([*command, *option]) == 1  # for the row that names another file
-        assert {song.title: (song.artist, song.license) for song in vocalflows.open_bank(own_data).songs} == {
-            "morning": ("My voice", license),
-            "river": ("Cy", "unknown"),
-            "summer": ("My voice", "unknown"),
-        }
-        assert ("commercially: morning.flac. If" in capsys.readouterr().err) == (not option)
+@pytest.mark.parametrize(
+    ("row", "options", "licenses", "notice"),
+    [
+        ("summer.flac,,CC0", [], ("own", "CC0"), "commercially: morning.flac. If"),
+        ("summer.flac,,", ["--license", "CC-BY-NC-4.0"], ("CC-BY-NC-4.0", "CC-BY-NC-4.0"), ""),
+        ("summer.mp3,,CC0", [], ("unknown", "unknown"), "is mended: morning.flac."),
+    ],
+)
+def test_songs_csv_and_a_given_licence_are_honoured(
+    own_songs, own_data, capsys, row, options, licenses, notice
+):
+    (own_songs / "songs.csv").write_text(f"file,artist,license\nriver.flac,Cy,unknown\n{row}")
+    main(["voice", str(own_songs), "--out", str(own_data), "--force", *options])
+    assert {song.title: (song.artist, song.license) for song in vocalflows.open_bank(own_data).songs} == {
+        "morning": ("My voice", licenses[0]),
+        "summer": ("My voice", licenses[1]),
+        "river": ("Cy", "unknown"),
+    }
+    errors = capsys.readouterr().err
+    assert notice in errors and ("Assumed" in errors) == ("own" in licenses)

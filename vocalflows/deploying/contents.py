@@ -1,7 +1,7 @@
 """What a Space shows: its bank, study, test sets and results. Nothing of a restricted song gets in."""
 
 import shutil
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
@@ -16,20 +16,20 @@ from vocalflows_bench.benchmark.submissions import RESCORED
 from vocalflows_bench.corpora import Corpus, CorpusSong
 from vocalflows_bench.corpora.official import listed
 from vocalflows_bench.survey import Study, open_study
-from vocalflows_bench.survey.study import CLIPS
+from vocalflows_bench.survey.study import KEY, read_design
 from vocalflows_data.audio import clean_flac
 from vocalflows_data.bank import Bank, open_bank
 from vocalflows_data.bank.reading import BANK_VERSION, MANIFEST, STARTER
+from vocalflows_data.bank.writing import bank_files
 from vocalflows_data.errors import VocalFlowsError
 from vocalflows_data.files import read_versioned, text_digest, write_bytes, write_json
 from vocalflows_data.licenses import terms_of
+from vocalflows_data.output import Output
 from vocalflows_data.publishing.rights import public_source
 
 CONTENTS, INDEX = "contents", "space.json"
-CONTENTS_VERSION = 1
+_VERSION = 1
 _BANK, _STUDY, _TEST_SETS = "bank", "study", "test-sets"
-# The folders that each deploy fills anew. A study's own folder may hold answers too.
-RENEWED = tuple(f"{CONTENTS}/{folder}" for folder in (_BANK, f"{_STUDY}/{CLIPS}", _TEST_SETS))
 
 
 @dataclass(frozen=True)
@@ -115,11 +115,25 @@ def write_contents(settings: AppSettings, folder: Path) -> None:
     if has_bank := bank.name != STARTER:
         _write_bank(bank, folder / _BANK)
     index = _Index(has_bank, results, tuple(_write_test_set(corpus, folder) for corpus in corpora))
-    write_json(folder / INDEX, {"format_version": CONTENTS_VERSION} | asdict(index))
+    write_json(folder / INDEX, {"format_version": _VERSION} | asdict(index))
+
+
+def content_files(space: Output) -> Iterator[str]:
+    """Those of a deployed Space, as its index, bank and study name them."""
+    inside = Path(CONTENTS)
+    index = TypeAdapter(_Index).validate_python(read_versioned(space.fetch(f"{CONTENTS}/{INDEX}"), _VERSION))
+    design = read_design(space.fetch(f"{CONTENTS}/{_STUDY}/{KEY}").parent)
+    paths = [inside / INDEX, *Study(inside / _STUDY, design).frozen_files()]
+    if index.has_bank:
+        bank = space.fetch(f"{CONTENTS}/{_BANK}/{MANIFEST}").parent
+        paths += [inside / _BANK / name for name in bank_files(bank)]
+    for corpus in index.test_sets:
+        paths += [_audio_file(inside, song, kind) for song in corpus.songs for kind in corpus.audio_kinds]
+    return (path.as_posix() for path in paths)
 
 
 def read_contents(folder: Path) -> AppSettings:
-    index = TypeAdapter(_Index).validate_python(read_versioned(folder / INDEX, CONTENTS_VERSION))
+    index = TypeAdapter(_Index).validate_python(read_versioned(folder / INDEX, _VERSION))
     return AppSettings(
         bank=folder / _BANK if index.has_bank else STARTER,
         study=folder / _STUDY,

@@ -13,6 +13,7 @@ from packaging.requirements import Requirement
 from packaging.version import Version
 
 from vocalflows_bench.survey.store import STORE
+from vocalflows_data.files import files_in
 
 PACKAGES = ("vocalflows", "vocalflows_data", "vocalflows_bench", "vocalflows_ga")
 _INSTALLED = Path(__file__).parents[2]
@@ -44,11 +45,17 @@ def _card(*, zerogpu: bool) -> str:
     return f"---\n{yaml.safe_dump(metadata, sort_keys=False, allow_unicode=True)}---\n{text}"
 
 
+def source_files() -> list[str]:
+    names = (
+        f"{package}/{name}" for package in (*PACKAGES, "cards") for name in files_in(_INSTALLED / package)
+    )
+    return [name for name in names if "/__pycache__/" not in name and "/." not in name]
+
+
 def write_program(folder: Path, *, zerogpu: bool) -> None:
-    for package in (*PACKAGES, "cards"):
-        shutil.copytree(
-            _INSTALLED / package, folder / package, ignore=shutil.ignore_patterns("__pycache__", ".*")
-        )
+    for name in source_files():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        shutil.copyfile(_INSTALLED / name, folder / name)
     texts = {
         "app.py": (_SPACE / "app.py").read_text("utf-8"),
         "README.md": _card(zerogpu=zerogpu),

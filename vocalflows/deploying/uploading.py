@@ -9,13 +9,17 @@ from huggingface_hub import HfApi, SpaceHardware
 from huggingface_hub.errors import HfHubHTTPError
 
 from vocalflows.app.server import AppSettings
-from vocalflows.deploying.contents import CONTENTS, CONTENTS_VERSION, INDEX, RENEWED, write_contents
+from vocalflows.deploying.contents import (
+    CONTENTS,
+    INDEX,
+    content_files,
+    write_contents,
+)
 from vocalflows.deploying.hosting import ANSWERS_VARIABLE
-from vocalflows.deploying.program import PACKAGES, write_program
-from vocalflows_bench.survey.study import KEY
+from vocalflows.deploying.program import source_files, write_program
 from vocalflows_data.bank.reading import STARTER
 from vocalflows_data.errors import SetupError, VocalFlowsError
-from vocalflows_data.files import read_versioned, require_free
+from vocalflows_data.files import require_free
 from vocalflows_data.hub import hub_errors, is_hub_id, require_one_destination
 from vocalflows_data.output import Kind, Output, OutputFolder, output_repo
 
@@ -29,11 +33,8 @@ _UNPAID = {
 
 
 def _earlier_files(out: Output) -> Iterator[str]:
-    read_versioned(out.fetch(f"{CONTENTS}/{INDEX}"), CONTENTS_VERSION)
-    folders = tuple(f"{folder}/" for folder in (*PACKAGES, *RENEWED))
-    yield from (name for name in out.names() if name.startswith(folders) and "__pycache__" not in name)
-    yield from (f"{CONTENTS}/{INDEX}", f"{CONTENTS}/study/{KEY}", "app.py", "requirements.txt", "LICENSE")
-    yield from ("cards/dataset.md", "cards/model.md", "cards/regenerate.py")
+    yield from content_files(out)
+    yield from ("app.py", "requirements.txt", "LICENSE", *source_files())
 
 
 _SPACE = Kind("space", f"{CONTENTS}/{INDEX}", _earlier_files, cards=(_CARD,))

@@ -22,7 +22,8 @@ def _gpu_name(device: str) -> str | None:
         return None if device == "cpu" else device
     import torch
 
-    return str(torch.cuda.get_device_name(device))
+    # A recognizer may reach the GPU without torch.
+    return str(torch.cuda.get_device_name(device)) if torch.cuda.is_available() else device
 
 
 def hardware_of(recognizer: Recognizer) -> Hardware:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from vocalflows_bench.provenance import Provenance, model_provenance
 from vocalflows_data.audio import SPEECH_RATE, Samples
 from vocalflows_data.hardware import choose_device
-from vocalflows_data.model_files import model_errors, model_folder, quiet_transformers
+from vocalflows_data.model_files import load_weights, model_errors, model_folder
 
 
 class ProcessorCtcRecognizer:
@@ -14,17 +14,16 @@ class ProcessorCtcRecognizer:
     def __init__(self, name: str, device: str | None = None, *, trust_remote_code: bool = False) -> None:
         from transformers import AutoFeatureExtractor, AutoModelForCTC, AutoTokenizer
 
-        quiet_transformers()
         self.name, self.folder = name, model_folder(name, trust_remote_code=trust_remote_code)
         trust = {"trust_remote_code": trust_remote_code}
         with model_errors(f"{name} cannot be loaded as a CTC model"):
-            model = AutoModelForCTC.from_pretrained(
-                self.folder, dtype="float32", use_safetensors=True, **trust
+            model = load_weights(
+                AutoModelForCTC, self.folder, dtype="float32", trust_remote_code=trust_remote_code
             )
             self._features = AutoFeatureExtractor.from_pretrained(self.folder, **trust)
             self._tokenizer = AutoTokenizer.from_pretrained(self.folder, **trust)
         self.device = choose_device(device)
-        self._model = model.to(self.device).eval()
+        self._model = model.to(self.device)
 
     def provenance(self) -> Provenance:
         return model_provenance(self.name, self.folder, "float32")

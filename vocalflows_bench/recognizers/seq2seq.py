@@ -6,7 +6,7 @@ from vocalflows_bench.provenance import Provenance, model_provenance
 from vocalflows_bench.recognizers.protocol import USUAL_WINDOW, require_short
 from vocalflows_data.audio import SPEECH_RATE, Samples
 from vocalflows_data.hardware import choose_device
-from vocalflows_data.model_files import model_errors, model_folder, quiet_transformers
+from vocalflows_data.model_files import load_weights, model_errors, model_folder
 
 TOKENS_A_SECOND = 12  # more than anyone sings, and an end to a repetition loop
 _BATCH = 8
@@ -22,16 +22,15 @@ class Seq2SeqRecognizer:
     ) -> None:
         from transformers import AutoModelForSpeechSeq2Seq, AutoProcessor
 
-        quiet_transformers()
         self.name, self._dtype = name, dtype
         self.folder = model_folder(name, trust_remote_code=trust_remote_code)
         with model_errors(f"{name} cannot be loaded as a CTC or sequence-to-sequence speech model"):
-            model = AutoModelForSpeechSeq2Seq.from_pretrained(
-                self.folder, dtype=dtype, use_safetensors=True, trust_remote_code=trust_remote_code
+            model = load_weights(
+                AutoModelForSpeechSeq2Seq, self.folder, dtype=dtype, trust_remote_code=trust_remote_code
             )
             self._processor = AutoProcessor.from_pretrained(self.folder, trust_remote_code=trust_remote_code)
         self.device = choose_device(device)
-        self._model = model.to(self.device).eval()
+        self._model = model.to(self.device)
 
     def provenance(self) -> Provenance:
         return model_provenance(self.name, self.folder, self._dtype)

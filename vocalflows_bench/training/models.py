@@ -62,7 +62,8 @@ def write_first_model(settings: TrainSettings, base: Path | None, folder: Path) 
                 vocabulary = vocabulary_of(base)
                 model = load_torch_model(base, **(_FINE_TUNING if settings.arch == PRETRAINED else {}))
             else:
-                model = load_torch_model(base, vocab_size=len(vocabulary), pad_token_id=0, **_FINE_TUNING)
+                head = {"vocab_size": len(vocabulary), "pad_token_id": 0, "may_lack": ["lm_head"]}
+                model = load_torch_model(base, **head, **_FINE_TUNING)
     model.save_pretrained(folder)
     write_json(folder / "vocab.json", vocabulary)
     blank = next(symbol for symbol, index in vocabulary.items() if index == model.config.pad_token_id)

@@ -17,6 +17,7 @@ from vocalflows_data.bank import Segments
 from vocalflows_data.bank.reading import MANIFEST
 from vocalflows_data.bank.writing import bank_files
 from vocalflows_data.building.analysis import Analysis
+from vocalflows_data.dataset.declared import MARKER
 from vocalflows_data.dataset.schema import CONFIGS, DATASET_VERSION, DATASETS
 from vocalflows_data.errors import VocalFlowsError, first_fault
 from vocalflows_data.files import array_bytes, json_bytes, read_versioned, text_digest
@@ -26,7 +27,6 @@ from vocalflows_data.songs.finding import BUILD_MANIFEST
 
 BUILD_VERSION = 1
 ANALYSES, BANK, REPORT = "analysis", "bank", "report.html"
-PUBLISHED_MARKER = "vocalflows.json"
 CARDS = tuple(f"{dataset}/README.md" for dataset in DATASETS)
 
 
@@ -187,7 +187,7 @@ class Build:
             raise VocalFlowsError(f"{self.folder} is not a build: make one with `vocalflows build`.")
         remedy = "Delete it and build again with --force, which keeps the analysed songs."
         try:
-            manifest = TypeAdapter(Manifest).validate_python(read_versioned(path, BUILD_VERSION))
+            manifest = TypeAdapter(Manifest).validate_python(read_versioned(path, BUILD_VERSION, remedy))
         except ValidationError as error:
             raise VocalFlowsError(f"{path} is damaged ({first_fault(error)}). {remedy}") from error
         # A build may be someone else's, and these become file names.
@@ -200,7 +200,7 @@ class Build:
     def writing(self, command: str, *, force: bool) -> Iterator[OutputFolder]:
         """Claim the folder: it must be empty or made by `command`, and no other run may be writing to it."""
         here = self.folder.resolve()
-        if shared := [folder for folder in (here, *here.parents) if (folder / PUBLISHED_MARKER).is_file()]:
+        if shared := [folder for folder in (here, *here.parents) if (folder / MARKER).is_file()]:
             raise VocalFlowsError(
                 f"{shared[0]} is a published dataset, and a build there could be uploaded with it, "
                 "restricted songs and all: give an --out outside it."

@@ -80,7 +80,12 @@ def vocabulary_of(folder: Path) -> dict[str, int]:
 
 def alphabet_of(folder: Path) -> Alphabet:
     config = model_config(folder)
-    return Alphabet.from_vocabulary(vocabulary_of(folder), config["pad_token_id"], config["vocab_size"])
+    blank, size = config.get("pad_token_id"), config.get("vocab_size")
+    if not (isinstance(blank, int) and isinstance(size, int)):
+        raise SetupError(f"{folder.name} cannot be loaded: its config.json lacks pad_token_id or vocab_size.")
+    if not any((alphabet := Alphabet.from_vocabulary(vocabulary_of(folder), blank, size)).symbols):
+        raise SetupError(f"{folder.name} cannot be loaded: its vocab.json has no letters.")
+    return alphabet
 
 
 def load_ctc_model(
@@ -93,10 +98,10 @@ def load_ctc_model(
     config = model_config(folder)
     if not is_ctc(config) or "conv_stride" not in config or not (folder / "vocab.json").is_file():
         raise SetupError(f"{name} is not a CTC model over characters, such as {DEFAULT_CTC_MODEL}.")
-    device = choose_device(device)
+    alphabet, device = alphabet_of(folder), choose_device(device)
     is_int8 = int8 and device == "cpu" and runtimes.has_int8_graph(folder)
     with model_errors(f"{name} cannot be loaded as a CTC model"):
         forward = runtimes.int8_forward(folder) if is_int8 else runtimes.torch_forward(folder, device)
     frame_seconds = math.prod(config["conv_stride"]) / SPEECH_RATE
     precision = "int8" if is_int8 else "float32"
-    return CtcModel(name, device, alphabet_of(folder), frame_seconds, forward, precision, folder)
+    return CtcModel(name, device, alphabet, frame_seconds, forward, precision, folder)

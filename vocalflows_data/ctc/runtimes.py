@@ -11,9 +11,10 @@ import numpy as np
 from vocalflows_data.audio import SPEECH_RATE, Samples
 from vocalflows_data.ctc.graph import int8_graph, overflow_probe
 from vocalflows_data.ctc.model import LogProbs
+from vocalflows_data.errors import SetupError
 from vocalflows_data.files import file_digest, text_digest, write_bytes
 from vocalflows_data.hardware import parallel_map
-from vocalflows_data.model_files import model_config, quiet_transformers
+from vocalflows_data.model_files import load_weights, model_config
 
 Forward = Callable[[Iterable[Samples]], list[LogProbs]]
 
@@ -32,7 +33,7 @@ _LONG_CLIP_FRAMES = 500  # hearing such a clip grows the runtime's pool by hundr
 
 
 def load_torch_model(folder: Path, **changes: Any) -> Any:
-    """A CTC model of `transformers` or of ours. `changes` replace values of its config.
+    """A CTC model of `transformers` or of ours. `changes` are options, or values of its config.
 
     It is in float32 however it was saved, since a CPU is slow at less, and training needs no less.
     """
@@ -40,10 +41,7 @@ def load_torch_model(folder: Path, **changes: Any) -> Any:
 
     import vocalflows_data.ctc.architectures  # noqa: F401
 
-    quiet_transformers()
-    return AutoModelForCTC.from_pretrained(
-        folder, dtype="float32", use_safetensors=True, trust_remote_code=False, **changes
-    ).eval()
+    return load_weights(AutoModelForCTC, folder, dtype="float32", trust_remote_code=False, **changes)
 
 
 def _unscaled(clip: Samples) -> Samples:
@@ -57,8 +55,10 @@ def _standardised(clip: Samples) -> Samples:
 def input_scaling(folder: Path) -> Callable[[Samples], Samples]:
     """A function with a name, so that it can be sent to a loader's worker processes."""
     settings = folder / "preprocessor_config.json"
-    is_raw = settings.is_file() and not json.loads(settings.read_bytes()).get("do_normalize", True)
-    return _unscaled if is_raw else _standardised
+    stated = json.loads(settings.read_bytes()) if settings.is_file() else {}
+    if not isinstance(stated, dict):
+        raise SetupError(f"{folder.name} cannot be loaded: its {settings.name} is damaged.")
+    return _standardised if stated.get("do_normalize", True) else _unscaled
 
 
 def torch_forward(folder: Path, device: str) -> Forward:
@@ -97,7 +97,7 @@ def _graph_file(folder: Path) -> Path:
     from huggingface_hub import cached_assets_path
 
     files = [(str(f.resolve()), f.stat().st_size, f.stat().st_mtime_ns) for f in folder.glob("*.safetensors")]
-    key = text_digest(sorted(files), file_digest(Path(__file__).with_name("graph.py")))
+    key = text_digest(sorted(files), model_config(folder), file_digest(Path(__file__).with_name("graph.py")))
     path = cached_assets_path("vocalflows", "int8") / f"{key[:24]}.onnx"
     if not path.is_file():
         model = load_torch_model(folder)

@@ -11,9 +11,11 @@ from typing import Any
 import yaml
 
 from vocalflows_data.errors import VocalFlowsError
+from vocalflows_data.files import read_versioned
 from vocalflows_data.hub import first_line
 
 CARD = "README.md"
+MARKER, PUBLISHED_VERSION = "vocalflows.json", 1  # what `publish` adds to a dataset
 NO_SPLIT = ""
 
 
@@ -23,6 +25,11 @@ class DeclaredConfig:
 
     patterns: Mapping[str, list[str]]
     is_default: bool
+
+
+def require_finished(folder: Path) -> None:
+    if (folder / MARKER).is_file() and read_versioned(folder / MARKER, PUBLISHED_VERSION).get("unfinished"):
+        raise VocalFlowsError("The dataset's upload is not finished: its owner must run `publish` again.")
 
 
 def card_metadata(folder: Path, owner: str) -> dict[str, Any]:

@@ -12,6 +12,7 @@ from vocalflows_data.bank import open_bank
 from vocalflows_data.bank.reading import STARTER
 from vocalflows_data.dataset.declared import (
     CARD,
+    MARKER,
     NO_SPLIT,
     DeclaredConfig,
     card_metadata,
@@ -19,6 +20,7 @@ from vocalflows_data.dataset.declared import (
     default_config,
     file_names,
     matching,
+    require_finished,
 )
 from vocalflows_data.dataset.rows import phoneme_rows
 from vocalflows_data.dataset.schema import DATASETS, to_table
@@ -48,7 +50,8 @@ def _split_files(folder: Path, config: DeclaredConfig) -> dict[str, list[Path]]:
 
 def config_files(source: str | Path, config: str | None) -> tuple[str, dict[str, list[Path]]]:
     """A config's name and its files by split, from a build, one of its datasets, or a Hub repo."""
-    root = dataset_folder(source, [CARD])
+    root = dataset_folder(source, [CARD, MARKER])
+    require_finished(root)
     folders = [root] if _configs_in(root) else [root / name for name in DATASETS]
     declared = {name: (folder, each) for folder in folders for name, each in _configs_in(folder).items()}
     if not declared:

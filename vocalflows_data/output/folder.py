@@ -11,7 +11,6 @@ from pathlib import Path
 from typing import Self
 
 from vocalflows_data.files import (
-    STATE,
     file_digest,
     files_in,
     locked,
@@ -20,10 +19,10 @@ from vocalflows_data.files import (
     uninterrupted,
     write_bytes,
 )
+from vocalflows_data.local_names import state_folder
 from vocalflows_data.output.record import UNCHECKED, Kind, Output, record_bytes, record_lines
 
-# Nobody edits these in place, and a copy of a removed song must not linger in a folder that is shared.
-_BULK_DATA = (".parquet", ".npy", ".flac")
+_BULK_DATA = (".parquet", ".npy", ".flac", ".safetensors")  # large, and never edited in place
 
 _log = logging.getLogger(__name__)
 
@@ -96,7 +95,7 @@ class OutputFolder(Output):
         self._settle(wanted)
 
     def set_aside(self, names: Iterable[str]) -> Path:
-        """Copy files to a hidden folder, which is new for each run, and give that."""
+        """Copy files to a new folder of the user's own, and give that. This one may be shared."""
         for name in names:
             (self._aside / name).parent.mkdir(parents=True, exist_ok=True)
             shutil.copyfile(self.path / name, self._aside / name)
@@ -104,7 +103,8 @@ class OutputFolder(Output):
 
     @cached_property
     def _aside(self) -> Path:
-        return next(path for n in count(1) if not (path := self.path / STATE / f"replaced-{n}").exists())
+        places = (state_folder() / "replaced" / f"{self.path.resolve().name}-{n}" for n in count(1))
+        return next(path for path in places if not path.exists())
 
     def _keep_if_unchecked(self, name: str) -> None:
         digests = self._written.get(name, ())
@@ -132,12 +132,14 @@ class OutputFolder(Output):
 
     def _remove(self, names: Iterable[str]) -> None:
         for name in sorted(names, reverse=True):
-            if (self.path / name).parent.resolve().is_relative_to(self.path.resolve()):
-                self._keep_if_unchecked(name)
-                (self.path / name).unlink()
-                with suppress(OSError):  # a folder that still holds something
-                    for folder in Path(name).parents[:-1]:
-                        (self.path / folder).rmdir()
+            if not (self.path / name).parent.resolve().is_relative_to(self.path.resolve()):
+                _log.warning(f"{self.path / name} is stale, and lies behind a link: delete it yourself.")
+                continue
+            self._keep_if_unchecked(name)
+            (self.path / name).unlink()
+            with suppress(OSError):  # a folder that still holds something
+                for folder in Path(name).parents[:-1]:
+                    (self.path / folder).rmdir()
 
     def _settle(self, wanted: Collection[str]) -> None:
         """Leave one digest for each file."""

@@ -5,7 +5,6 @@ moved in, and leaves it after it is removed, so the record holds through a kill 
 """
 
 import hashlib
-import logging
 import re
 from abc import ABC, abstractmethod
 from collections import defaultdict
@@ -16,16 +15,16 @@ from pathlib import Path, PureWindowsPath
 from vocalflows_data.errors import SetupError, VocalFlowsError
 from vocalflows_data.files import STATE, blaming, file_digest, files_in
 from vocalflows_data.hub import first_line
-from vocalflows_data.templates import CARD_FAULTS, split_card, with_metadata
+from vocalflows_data.output.cards import updated_card
+from vocalflows_data.templates import CARD_FAULTS
 
 RECORD_VERSION = 1
 # In place of a digest: a release that kept no such record wrote the file, so edits cannot be seen.
 UNCHECKED = "0" * 64
-_EDITED = "f" * 64  # the digest of no file
+EDITED = "f" * 64  # the digest of no file
 _ENTRY = re.compile(r"^([0-9a-f]{64})  (.+?)\r?\n", re.MULTILINE)
 _NAMES_SHOWN = 5
-
-_log = logging.getLogger(__name__)
+_TEXT = (".json", ".jsonl", ".py", ".md", ".generated", ".txt", ".html", ".css", ".js", "LICENSE")
 
 
 @dataclass(frozen=True)
@@ -103,7 +102,7 @@ class Output(ABC):
         else:
             try:
                 entries = [(UNCHECKED, name) for name in self.kind.earlier(self) if self.has(name)]
-                entries += [(_EDITED, card) for card in self.kind.cards]
+                entries += [(EDITED, card) for card in self.kind.cards]
             except SetupError:
                 raise
             except (VocalFlowsError, OSError, ValueError, LookupError, TypeError, AttributeError):
@@ -123,7 +122,11 @@ class Output(ABC):
         digests = self._written.get(name, ())
         if not digests or not self.has(name) or (digest := self.digest(name)) is None:
             return False
-        return digest in digests or UNCHECKED in digests
+        if digest in digests or UNCHECKED in digests:
+            return True
+        # git on Windows gives text other line ends.
+        text = self.fetch(name).read_bytes().replace(b"\r\n", b"\n") if name.endswith(_TEXT) else None
+        return text is not None and hashlib.sha256(text).hexdigest() in digests
 
     def require_room(self, names: Iterable[str]) -> None:
         """Refuse to go on if writing these files would replace one that is not ours."""
@@ -154,23 +157,25 @@ class Output(ABC):
         self._amended[name] = hashlib.sha256(ours).hexdigest()
 
     def write_card(self, name: str, card: bytes, needed: Iterable[str]) -> None:
-        """A card that has been edited keeps its text, and gets only the `needed` keys of the new metadata."""
-        is_edited = name in self._written and self.has(name) and not self.is_ours(name)
-        if not is_edited or self.fetch(name).read_bytes() == card:
+        """An edited card keeps the edits. A copy of the generated one tells them from our lines."""
+        base = f"{STATE}/{name}.generated"
+        self.write(base, card)
+        if name not in self._written or not self.has(name) or self.is_ours(name):
             return self.write(name, card)
-        edited, metadata = self.fetch(name).read_bytes(), split_card(card)[0]
+        earlier = self.fetch(base).read_bytes() if self.has(base) else None
         try:
-            for key in needed:
-                edited = with_metadata(edited, key, metadata[key])
+            updated = updated_card(earlier, self.fetch(name).read_bytes(), card, needed)
         except CARD_FAULTS as error:
             raise VocalFlowsError(
                 f"The edited {name} in {self.place} is not UTF-8 with plain YAML metadata "
                 f"({first_line(error)}): mend it, or move it away."
             ) from error
-        self.amend(name, edited, card)
-        self.write(beside := name.replace(".md", ".generated.md"), card)
-        _log.warning(f"{name} in {self.place} has been edited, so its text stays. The new card is {beside}.")
-        return None
+        if updated is None:
+            raise VocalFlowsError(
+                f"{name} in {self.place} has been edited, and its tables are out of date. Move it away, run "
+                "this again, and copy your edits to the new card, which will keep them from then on."
+            )
+        return self.amend(name, updated, card)
 
     def _admit(self) -> tuple[list[str], dict[str, set[str]]]:
         """The drafts that differ from what is there, and what the record gains."""

@@ -2,6 +2,7 @@
 
 import glob
 import hashlib
+import re
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
@@ -10,13 +11,14 @@ from typing import Any
 
 from vocalflows_data.files import file_digest, files_in
 from vocalflows_data.hub import hub_errors
-from vocalflows_data.output.record import UNCHECKED, Kind, Output, record_bytes
+from vocalflows_data.output.record import EDITED, UNCHECKED, Kind, Output, record_bytes
 
-_MADE_BY_THE_HUB = {"space": ("README.md",)}
+_SPACE_CARD = "README.md"
+_SPACE_STUB = re.compile(rb"Check out the configuration reference at \S+")  # the Hub's own text
 
 
 class OutputRepo(Output):
-    """`url` is what `create_repo` gave. `is_empty` overlooks hidden files, and those of a new repo."""
+    """`url` is what `create_repo` gave. `is_empty` overlooks hidden files, and a new Space's card."""
 
     def __init__(self, url: Any, kind: Kind, work: Path, message: str) -> None:
         from huggingface_hub import HfApi, RepoFile
@@ -30,9 +32,10 @@ class OutputRepo(Output):
         self._fetched: dict[str, Path] = {}
         super().__init__(url.repo_id, kind)
         visible = {name for name in self._held if not name.startswith(".")}
-        self.is_empty = visible <= set(_MADE_BY_THE_HUB.get(url.repo_type, ()))
-        if self.is_empty and not self._written:
-            self._written = {name: {UNCHECKED} for name in visible}
+        self.is_empty = visible <= ({_SPACE_CARD} if url.repo_type == "space" else set())
+        if self.is_empty and visible and not self._written:
+            is_stub = _SPACE_STUB.fullmatch(self.fetch(_SPACE_CARD).read_bytes().split(b"---", 2)[-1].strip())
+            self._written = {_SPACE_CARD: {UNCHECKED if is_stub else EDITED}}
 
     def names(self) -> list[str]:
         return sorted(self._held)

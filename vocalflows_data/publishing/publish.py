@@ -1,5 +1,6 @@
 """`publish`: a build to a Hub dataset repo, or to a folder laid out as one."""
 
+import logging
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -18,6 +19,8 @@ from vocalflows_data.publishing.staging import (
     stage,
 )
 from vocalflows_data.songs.finding import BUILD_MANIFEST
+
+_log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -71,6 +74,12 @@ def publish(
     songs = build.manifest().songs
     if not songs:
         raise VocalFlowsError(f"The build in {data} is not finished: run `vocalflows build` again.")
+
+    if not build.manifest().stems_checked and any(map(is_open, songs)):
+        _log.warning(
+            "An earlier release made this build, and could give a row's open licence to another file of that "
+            "name. Running `vocalflows build` again checks that, and analyses nothing anew."
+        )
 
     def send(out: Output, title: str) -> None:
         ever_open = _ever_open(out, build, songs, force=force)

@@ -16,8 +16,9 @@ from vocalflows_data.bank.reading import MANIFEST
 from vocalflows_data.bank.writing import bank_files
 from vocalflows_data.building.analysis import GIVEN_STEM
 from vocalflows_data.building.outputs import outline_of, table_path
-from vocalflows_data.building.store import BANK, PUBLISHED_MARKER, Build, BuiltSong
+from vocalflows_data.building.store import BANK, Build, BuiltSong
 from vocalflows_data.dataset.cards import dataset_card
+from vocalflows_data.dataset.declared import CARD, MARKER, PUBLISHED_VERSION, require_finished
 from vocalflows_data.dataset.schema import CONFIGS, parquet_bytes, table_rows, to_table
 from vocalflows_data.errors import VocalFlowsError
 from vocalflows_data.files import (
@@ -38,10 +39,8 @@ from vocalflows_data.publishing.rights import (
 from vocalflows_data.separation.ready import stem_in_step
 from vocalflows_data.templates import CARD_FAULTS, CARDS, split_card
 
-PUBLISHED_VERSION = 1
-MARKER = PUBLISHED_MARKER
 _RESTRICTED_SONGS_TO_POOL = 10
-_CARD, _SCRIPT = "README.md", "regenerate.py"
+_SCRIPT = "regenerate.py"
 _TABLE = re.compile(rf"(?:{'|'.join(CONFIGS)})/(?:train|test)-(?:open|restricted)-([^/]+)\.parquet")
 
 
@@ -71,11 +70,11 @@ def _earlier_files(out: Output) -> Iterator[str]:
     if out.has(manifest := f"{BANK}/{MANIFEST}"):
         yield from (f"{BANK}/{name}" for name in bank_files(out.fetch(manifest).parent))
     with suppress(*CARD_FAULTS):
-        if out.has(_CARD) and _is_generated(out.fetch(_CARD).read_bytes()):
-            yield _CARD
+        if out.has(CARD) and _is_generated(out.fetch(CARD).read_bytes()):
+            yield CARD
 
 
-PUBLISHED = Kind("dataset", MARKER, _earlier_files, cards=(_CARD,))
+PUBLISHED = Kind("dataset", MARKER, _earlier_files, cards=(CARD,))
 
 
 def identities(build: Build, song: BuiltSong) -> set[str]:
@@ -91,10 +90,8 @@ def _mix_digest(build: Build, song: BuiltSong) -> str:
 
 def published_recordings(marker: Path) -> dict[str, str]:
     """The SHA-256 of each song's source recording, by id. Repos of earlier releases have none."""
-    record = read_versioned(marker, PUBLISHED_VERSION)
-    if record.get("unfinished"):
-        raise VocalFlowsError("The dataset's upload is not finished: its owner must run `publish` again.")
-    recordings = record.get("recordings", {})
+    require_finished(marker.parent)
+    recordings = read_versioned(marker, PUBLISHED_VERSION).get("recordings", {})
     # A stranger's file, whose values go on into builds and results.
     if not isinstance(recordings, dict) or not all(
         isinstance(digest, str) and re.fullmatch("[0-9a-f]{64}", digest) for digest in recordings.values()
@@ -104,15 +101,16 @@ def published_recordings(marker: Path) -> dict[str, str]:
 
 
 def _require_own_stem(build: Build, song: BuiltSong) -> None:
-    """0.2.0 took any stem as it came, and another song's would go out under this one's licence."""
+    """0.2.0 took any stem as it came, be it late or another song's."""
     (row,) = table_rows(table_path(build, song, "songs"), ["mix"])
     mix, vocals = (
         read_audio(file, VOICE_RATE) for file in (row["mix"]["bytes"], build.entry(song.key).vocals)
     )
     try:
-        stem_in_step(mix, vocals, VOICE_RATE)
+        if offset := stem_in_step(mix, vocals, VOICE_RATE)[1]:
+            raise VocalFlowsError(f"Its stem and times are {offset:+.3f} s out of step.")
     except VocalFlowsError as error:
-        raise VocalFlowsError(f"{song.id} cannot be published. {error} Then build again.") from error
+        raise VocalFlowsError(f"{song.id} cannot be published. {error} Build it again.") from error
 
 
 def _table_bytes(source: Path, config: str, song: BuiltSong) -> bytes:
@@ -132,7 +130,7 @@ def stage(
     """
     digests, manifest = [], build.manifest()
     for song in tqdm(songs, "Preparing", unit="song", disable=not progress):
-        if not manifest.stems_checked and is_open(song) and song.separator == GIVEN_STEM:
+        if not manifest.stems_checked and song.separator == GIVEN_STEM:
             _require_own_stem(build, song)
         for config in CONFIGS:
             name = f"{config}/{song.split}-{'open' if is_open(song) else 'restricted'}-{song.id}.parquet"
@@ -156,7 +154,7 @@ def stage(
         config: {song.split: [f"{config}/{song.split}-*.parquet"] for song in songs} for config in CONFIGS
     }
     out.write_card(
-        _CARD, dataset_card(title, files, text_digest(digests), summaries, published=True), ["configs"]
+        CARD, dataset_card(title, files, text_digest(digests), summaries, published=True), ["configs"]
     )
     out.write(_SCRIPT, (CARDS / _SCRIPT).read_bytes())
     shared = ever_open.union(*(identities(build, song) for song in songs if is_open(song)))

@@ -5,12 +5,13 @@ which a change of level, tone or codec does not move. Another recording gives no
 """
 
 from dataclasses import dataclass
+from itertools import compress
 from pathlib import Path
 
 import numpy as np
 from scipy.fft import irfft, next_fast_len, rfft, rfftfreq
 
-from vocalflows_data.activity import SILENT_DB
+from vocalflows_data.activity import SILENT_DB, runs
 from vocalflows_data.audio import VOICE_RATE, Samples, Seconds, decibels, frame_levels, read_audio, shifted
 from vocalflows_data.errors import VocalFlowsError
 from vocalflows_data.separation.protocol import Stems
@@ -18,15 +19,18 @@ from vocalflows_data.separation.protocol import Stems
 
 @dataclass(frozen=True)
 class StemSettings:
-    """Up to `excerpts` of the stem, from those within `below_loudest_db` of its loudest, are sought in the
-    mix. One is found if its peak is `least_peak` standard deviations high, and `least_share` must be."""
+    """The stem's excerpts within `below_loudest_db` of its loudest are sought in the mix, and `leading` of
+    them give the offset. One is found if its peak is `least_peak` standard deviations high. `least_share`
+    must be, no `most_missed` in a row may be missed, and no missed one may have a `stray_peak` elsewhere."""
 
     excerpt: Seconds = 2.0
-    excerpts: int = 16
+    leading: int = 16
     below_loudest_db: float = 15.0
     band: tuple[float, float] = (200, 4000)
     least_peak: float = 6.0
     least_share: float = 0.75
+    most_missed: int = 4
+    stray_peak: float = 20.0
     reaches: tuple[Seconds, ...] = (0.5, 30.0)  # the first is quick, and nearly always enough
     in_step: Seconds = 0.001
     length_slack: Seconds = 2.0
@@ -35,8 +39,7 @@ class StemSettings:
 def _excerpt_starts(vocals: Samples, size: int, settings: StemSettings) -> list[int]:
     levels = frame_levels(vocals, size)
     sung = np.flatnonzero(levels > max(SILENT_DB, levels.max() - settings.below_loudest_db))
-    places = np.linspace(0, len(sung) - 1, min(len(sung), settings.excerpts)).round().astype(int)
-    return [int(frame) * size for frame in sung[places]]
+    return [int(frame) * size for frame in sung]
 
 
 def _correlation(excerpt: Samples, around: Samples, rate: int, settings: StemSettings) -> Samples:
@@ -50,7 +53,7 @@ def _correlation(excerpt: Samples, around: Samples, rate: int, settings: StemSet
 
 
 def _lag(mix: Samples, vocals: Samples, rate: int, settings: StemSettings) -> int | None:
-    """How many samples later the stem sounds. None if it is not in the mix."""
+    """How many samples later the stem sounds. None unless it is in the mix throughout."""
     size = min(len(vocals), round(settings.excerpt * rate))
     starts, near = _excerpt_starts(vocals, size, settings), round(settings.in_step * rate)
 
@@ -60,13 +63,19 @@ def _lag(mix: Samples, vocals: Samples, rate: int, settings: StemSettings) -> in
 
     if not starts:
         return 0  # silence is in every mix
-    for seconds in settings.reaches:
-        reach = min(round(seconds * rate), max(len(mix), len(vocals)))
+    reaches = [min(round(seconds * rate), max(len(mix), len(vocals))) for seconds in settings.reaches]
+    leading = starts[:: -(-len(starts) // settings.leading)]
+    for reach in reaches:
         # A chorus that was pasted in has peaks at other lags too, but only one is shared by all excerpts.
-        lag = reach - int(np.argmax(sum(np.sqrt(correlation(start, 0, reach)) for start in starts)))
-        found = sum(correlation(start, lag, near).max() > settings.least_peak for start in starts)
-        if found >= settings.least_share * len(starts):
-            return lag if abs(lag) > near else 0
+        lag = reach - int(np.argmax(sum(np.sqrt(correlation(start, 0, reach)) for start in leading)))
+        is_missed = np.array([correlation(start, lag, near).max() < settings.least_peak for start in starts])
+        if 1 - is_missed.mean() < settings.least_share:
+            continue
+        has_gap = any(last - first >= settings.most_missed for first, last in runs(is_missed))
+        strays = (correlation(start, lag, reaches[-1]).max() for start in compress(starts, is_missed))
+        if has_gap or any(peak > settings.stray_peak for peak in strays):
+            return None
+        return lag if abs(lag) > near else 0
     return None
 
 
@@ -83,7 +92,7 @@ def stem_in_step(
         )
     if lag is None:
         raise VocalFlowsError(
-            "The stem's sound is not in the mix, so it is of another song or another take: "
+            "The stem's sound is not in the mix throughout, so it is of another song, take or edit: "
             "give this recording's own stem, or none."
         )
     is_inside = lag >= 0 and lag + len(mix) <= len(vocals)

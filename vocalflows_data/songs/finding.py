@@ -113,7 +113,10 @@ def _row_for(
 ) -> Credits:
     """A licence that allows anything holds only for the very file that its row names."""
     exact = [row for row in rows if _is_the_file(row[1], table.parent, pair.mix)]
-    (line, file, credits), *others = exact or rows
+    own_files = {match_key(path.name) for path in (pair.lyrics, pair.vocals, Path(pair.name)) if path}
+    # A row for another format is another file's. One for this song's lyrics or stem may restrict it.
+    beside = [row for row in rows if row not in exact and match_key(posixpath.basename(row[1])) in own_files]
+    (line, file, credits), *others = [*exact, *beside] if exact else rows
     for again, name, other in others:
         if other != credits:
             raise VocalFlowsError(f"Line {again} of {table.name} lists {name!r} again, with other details.")

@@ -61,11 +61,7 @@ def name_key(artist: str, title: str) -> str:
 
 def song_key(artist: str, title: str) -> str:
     """The same for all versions of a song: "Blue", "Blue (Remastered)", "Blue - Live (feat. Bo)"."""
-    bare = _BRACKETS.sub(" ", _GUESTS.sub(" ", _DASH.split(title)[0]))
-    parts = [f"part {number}" for number in _parts(title) - _parts(bare)]
-    return name_key(
-        plain_artist(artist), " ".join([bare if any(map(str.isalnum, bare)) else title, *sorted(parts)])
-    )
+    return name_key(plain_artist(artist), plain_title(title))
 
 
 def read_title(title: str) -> Title:
@@ -74,7 +70,7 @@ def read_title(title: str) -> Title:
     notes = [fold(note).strip() for note in (*_BRACKETS.findall(head), *suffixes)]
     subtitled = _BRACKETS.sub(lambda note: note[0] if _is_subtitle(note[1]) else " ", head)
     plain = " ".join(" - ".join((subtitled, *filter(_is_subtitle, suffixes))).split()) or title
-    parts = {f"part {number}" for number in _parts(title)}
+    parts = {f"part {_PART_NUMBERS.get(number, number)}" for number in _PART.findall(fold(title))}
     core, full = (
         squashed(_PART.sub(" ", fold(text)).strip() or title) for text in (_BRACKETS.sub(" ", head), plain)
     )
@@ -85,10 +81,6 @@ def read_title(title: str) -> Title:
 
 def _is_subtitle(note: str) -> bool:
     return not any(kind.search(fold(note).strip()) for kind in (_PERFORMANCE, _RELEASE))
-
-
-def _parts(title: str) -> set[str]:
-    return {_PART_NUMBERS.get(number, number) for number in _PART.findall(fold(title))}
 
 
 def credited(artist: str) -> list[str]:

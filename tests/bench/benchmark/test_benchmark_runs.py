@@ -141,14 +141,14 @@ def test_training_on_test_songs_is_yes_no_or_unknown(corpus, finished, tmp_path,
 
 
 def test_the_hardware_is_the_recognizers_own_and_the_speed_is_that_hardwares(corpus, tmp_path, monkeypatch):
-    monkeypatch.setattr("torch.cuda.get_device_name", lambda device: f"H100 as {device}")
+    monkeypatch.setattr("torch.cuda.is_available", lambda: False)
     killed(corpus, tmp_path)
     recognizer = BatchRecognizer()
     recognizer.device = "cuda:1"
     result = run_benchmark(corpus, recognizer, tmp_path, task="line", device="cpu")
     last = result.songs[-1]
     assert (str(result.hardware), result.times_real_time) == (
-        "H100 as cuda:1",
+        "cuda:1",
         last.audio_seconds / last.seconds,
     )
 

@@ -35,6 +35,7 @@ def changed(name, folder, changes):
         ({"config.json": "{"}, {}, "damaged config.json"),
         ({"config.json": "[]"}, {}, "damaged config.json"),
         ({"vocab.json": "{"}, {}, "cannot be loaded"),
+        ({}, {"num_hidden_layers": 13}, "lacks 16 of its weights"),
         ({"model.safetensors": "version https://git-lfs"}, {}, "cannot be loaded"),
         ({"model.safetensors": None}, {}, "no file named model.safetensors"),
         ({"model.safetensors.index.json": '{"weight_map": {"a": "a.model"}}'}, {}, "not safetensors"),
@@ -54,6 +55,16 @@ def test_a_bad_ctc_model_is_neither_heard_nor_trained(files, config, cause, tmp_
     settings = TrainSettings(base=str(folder))
     with pytest.raises(SetupError, match=cause):
         write_first_model(settings, base_folder(settings), tmp_path / "first")
+
+
+@pytest.mark.parametrize(
+    ("file", "text"), [("vocab.json", "{}"), ("preprocessor_config.json", "[]"), ("config.json", None)]
+)
+def test_a_model_with_a_damaged_side_file_is_refused(file, text, copy_of):
+    folder = copy_of("0.2.0", "model")
+    (folder / file).write_text(text or json.dumps(model_config(folder) | {"pad_token_id": None}))
+    with pytest.raises(SetupError, match=file):
+        load_recognizer(folder)
 
 
 @pytest.mark.parametrize(
