@@ -28,10 +28,11 @@ from vocalflows.app.scoring_desk import ScoringDesk
 from vocalflows_bench.benchmark import leaderboard, score_predictions
 from vocalflows_bench.benchmark.records import Model
 from vocalflows_bench.benchmark.scoring import texts_of, unscored
-from vocalflows_bench.benchmark.storing import write_record, write_result
+from vocalflows_bench.benchmark.storing import RUN, record_bytes, write_result
 from vocalflows_bench.corpora import Corpus, CorpusSong, Item
 from vocalflows_bench.error_rates import Errors
 from vocalflows_data.audio import VOICE_RATE, encode_audio
+from vocalflows_data.output import OutputFolder
 
 Work = Callable[[], object]
 _APPS = ExitStack()
@@ -64,10 +65,12 @@ def board(kind: str, folder: Path, rows: int) -> Work:
         result = replace(result, songs=tuple(songs))
         texts = texts_of(corpus, "song", {song.id: misheard(song.lyrics) for song in corpus.songs})
         if kind == "runs":
-            write_result(folder / str(row), result, texts)
+            with OutputFolder(folder / str(row), RUN, force=False).writing() as out:
+                write_result(out, result, texts)
+                out.replace()
         else:
             stated = [asdict(text) for text in texts] if kind == "submissions" else None
-            write_record(folder / f"{row}.json", {"result": asdict(result), "texts": stated})
+            (folder / f"{row}.json").write_bytes(record_bytes({"result": asdict(result), "texts": stated}))
     return lambda: leaderboard(folder).markdown()
 
 
