@@ -1,7 +1,7 @@
 """Beam search for a batch of clips. A clip leaves the batch when it is done."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Protocol
 
 import torch
@@ -12,13 +12,18 @@ class Decoder(Protocol):
 
     def keep(self, rows: list[int], clips: list[int]) -> None: ...
 
+    def focus(self) -> list[float]:
+        """How much each row's last logits rest on one moment of its clip, from 0 to 1."""
+        ...
+
 
 @dataclass(frozen=True)
 class Hypothesis:
-    """`tokens` lack the end token, and `log_prob` counts it."""
+    """`tokens` lack the end token, and `log_prob` counts it. `focus` is the decoder's for each token."""
 
     tokens: tuple[int, ...] = ()
     log_prob: float = 0.0
+    focus: tuple[float, ...] = ()
 
 
 class Rules(Protocol):
@@ -46,7 +51,7 @@ def beam_search(decoder: Decoder, logits: torch.Tensor, rules: Rules, beams: int
         totals = allowed + torch.tensor([[h.log_prob] for _, h in rows], device=logits.device)
         best = totals.view(len(alive), -1).topk(2 * beams)
         width, vocabulary = len(rows) // len(alive), logits.shape[1]
-        going_on, parents, places = {}, [], []
+        going_on, parents, places, focus = {}, [], [], decoder.focus()
         for place, (clip, scores, indices) in enumerate(
             zip(alive, best.values.tolist(), best.indices.tolist(), strict=True)
         ):
@@ -55,15 +60,17 @@ def beam_search(decoder: Decoder, logits: torch.Tensor, rules: Rules, beams: int
                 if len(children) == beams or score == -torch.inf:
                     break
                 row, token = place * width + index // vocabulary, index % vocabulary
+                parent = rows[row][1]
                 if token == rules.end:
-                    finished[clip].append(Hypothesis(rows[row][1].tokens, score))
+                    finished[clip].append(replace(parent, log_prob=score))
                 else:
-                    children.append((row, Hypothesis((*rows[row][1].tokens, token), score)))
+                    child = Hypothesis((*parent.tokens, token), score, (*parent.focus, focus[row]))
+                    children.append((row, child))
             # Many short hypotheses may end while the best one is still being sung.
             leader = max(map(rules.merit, finished[clip]), default=-torch.inf)
             if children and (len(finished[clip]) < beams or rules.merit(children[0][1]) > leader):
                 row, first = children[0]
-                children += [(row, Hypothesis(first.tokens, -torch.inf))] * (beams - len(children))
+                children += [(row, replace(first, log_prob=-torch.inf))] * (beams - len(children))
                 going_on[clip] = [child for _, child in children]
                 parents += [row for row, _ in children]
                 places.append(place)

@@ -1,6 +1,5 @@
 """Whisper, decoded for lyrics."""
 
-import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import groupby
@@ -10,7 +9,7 @@ import torch
 from vocalflows_bench.recognizers.beam_search import Hypothesis, beam_search
 from vocalflows_bench.recognizers.protocol import HeardLine, require_short
 from vocalflows_bench.recognizers.seq2seq import Seq2SeqRecognizer
-from vocalflows_bench.recognizers.whisper_decoder import SteppedDecoder
+from vocalflows_bench.recognizers.whisper_decoder import Listening, SteppedDecoder
 from vocalflows_bench.recognizers.whisper_rules import STAMP_SECONDS, WhisperRules
 from vocalflows_data.audio import SPEECH_RATE, Samples, Seconds
 from vocalflows_data.errors import SetupError
@@ -18,24 +17,21 @@ from vocalflows_data.hardware import choose_device
 
 _ENGLISH_VOCABULARY = 51864  # the multilingual models have more tokens
 _STAMPS = 1501  # the last tokens of every vocabulary
-# What the subtitles that Whisper learned from say over music. The large models write these with confidence.
-_CAPTION = re.compile(
-    r"((thanks|thank you)( (very|so) much)?( for (watching|listening).*)? |so |you |bye |the end "
-    r"|(\w+ )?(music|solo|instrumental|applause)( playing| plays)? |(subtitles|captions) by .*)*"
-)
-
-
-def is_caption(text: str) -> bool:
-    """Whether a whole piece is only such words. Inside a verse they are lyrics like any others."""
-    words = list(dict.fromkeys(re.findall(r"[\w']+", text.lower())))
-    return bool(_CAPTION.fullmatch("".join(f"{word} " for word in words)))
 
 
 @dataclass(frozen=True)
 class WhisperSettings:
-    """A piece is no singing if Whisper doubts that it is English speech, and a token's mean log probability
-    is below `least_confidence`."""
+    """A piece is sung if Whisper, to write some token, put `least_focus` of its attention on one `moment`.
+    The `opening` of a piece does not count: attention rests there when there is nothing to hear.
 
+    It is also sung if Whisper wrote `many_tokens` different ones, with a mean log probability of
+    `least_confidence`.
+    """
+
+    least_focus: float = 0.33
+    moment: Seconds = 0.5
+    opening: Seconds = 0.1
+    many_tokens: int = 16
     least_confidence: float = -0.8
     beams: int = 3
     batch: int = 8
@@ -95,9 +91,33 @@ class WhisperRecognizer(Seq2SeqRecognizer):
         ]
 
     def _is_sung(self, decoded: _Decoded) -> bool:
-        text = self._text([token for token in decoded.best.tokens if token < self._end])
-        is_doubted = decoded.english < 0.5 or decoded.speechless > 0.5
-        return not (is_caption(text) or (is_doubted and decoded.confidence < self._settings.least_confidence))
+        """A word that is heard has a place in the audio. One that Whisper makes up for music has none,
+        however sure it is of it, so what the words say need not be asked."""
+        settings = self._settings
+        spelled = [
+            (token, focus)
+            for token, focus in zip(decoded.best.tokens, decoded.best.focus, strict=True)
+            if token < self._end and any(map(str.isalnum, self._text([token])))
+        ]
+        # A verse does not hang on the heads, which a model's makers may have listed carelessly.
+        is_verse = len({token for token, _ in spelled}) >= settings.many_tokens
+        if is_verse and decoded.confidence >= settings.least_confidence:
+            return True
+        if not self._alignment_heads():
+            return bool(spelled) and decoded.english >= 0.5 and decoded.speechless <= 0.5
+        return any(focus >= settings.least_focus for _, focus in spelled)
+
+    def _alignment_heads(self) -> list[list[int]]:
+        """The heads that follow the words through the audio. A pruned model may list those that it had."""
+        heads = getattr(self._model.generation_config, "alignment_heads", None) or []
+        layers, width = self._model.config.decoder_layers, self._model.config.decoder_attention_heads
+        return heads if all(layer < layers and head < width for layer, head in heads) else []
+
+    def _listening(self, encoded: torch.Tensor, seconds: Sequence[Seconds]) -> Listening:
+        middles = (torch.arange(encoded.shape[1]) + 0.5) * STAMP_SECONDS  # a frame lasts from stamp to stamp
+        is_heard = (middles > self._settings.opening) & (middles < torch.tensor(seconds)[:, None])
+        width = round(self._settings.moment / STAMP_SECONDS)
+        return Listening(self._alignment_heads(), is_heard.to(encoded.device), width)
 
     def _text(self, tokens: Sequence[int]) -> str:
         return " ".join(self._tokenizer.decode(list(tokens)).replace("\ufffd", "").split())
@@ -123,7 +143,7 @@ class WhisperRecognizer(Seq2SeqRecognizer):
 
     def _search(self, encoded: torch.Tensor, rules: WhisperRules, beams: int) -> list[_Decoded]:
         generation, token_of = self._model.generation_config, self._tokenizer.convert_tokens_to_ids
-        decoder = SteppedDecoder(self._model, encoded)
+        decoder = SteppedDecoder(self._model, encoded, self._listening(encoded, rules.seconds))
         is_multilingual = getattr(generation, "is_multilingual", False)
         prompt = ["<|startoftranscript|>", *["<|en|>", "<|transcribe|>"] * is_multilingual]
         logits = [

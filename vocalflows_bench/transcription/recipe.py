@@ -14,7 +14,7 @@ from vocalflows_data.audio import SPEECH_RATE, Samples, cut, decibels
 from vocalflows_data.errors import SetupError
 
 # Recorded with each result. Raise it with any change to the cuts or the decoding.
-RECIPE_VERSION = 1
+RECIPE_VERSION = 2
 _SHORTEST_CLIP = SPEECH_RATE // 10
 _PIECES_AT_ONCE = 64
 

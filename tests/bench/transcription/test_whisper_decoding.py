@@ -6,24 +6,28 @@ import torch
 from transformers import WhisperConfig, WhisperForConditionalGeneration
 
 from vocalflows_bench.recognizers.beam_search import Hypothesis, beam_search
-from vocalflows_bench.recognizers.whisper import is_caption
-from vocalflows_bench.recognizers.whisper_decoder import SteppedDecoder
+from vocalflows_bench.recognizers.whisper_decoder import Listening, SteppedDecoder
 from vocalflows_bench.recognizers.whisper_rules import STAMP_SECONDS, WhisperRules, is_looping
 
 END, FIRST_STAMP = 6, 10
 
 
 class TableDecoder:
-    """The next token's logits depend on the clip and on the last token."""
+    """The next token's logits depend on the clip and on the last token, which is also given as the focus."""
 
     def __init__(self, tables):
         self.tables, self.clip_of_row = tables, list(range(len(tables)))
+        self.last = [-1] * len(tables)
 
     def step(self, tokens):
+        self.last = tokens.tolist()
         return self.tables[self.clip_of_row, tokens].clone()
 
     def keep(self, rows, clips):
         self.clip_of_row = [self.clip_of_row[row] for row in rows]
+
+    def focus(self):
+        return self.last
 
 
 class AtMostThree:
@@ -52,10 +56,11 @@ def test_wide_beams_find_each_clips_likeliest_text(seed):
         }
         assert best.tokens == max(chances, key=chances.get)
         assert best.log_prob == pytest.approx(chances[best.tokens], abs=1e-4)
+        assert best.focus == (-1, *best.tokens)[:-1]
 
 
 @torch.inference_mode()
-def test_shared_beams_give_the_logits_of_transformers():
+def test_shared_beams_give_the_logits_and_the_attention_of_transformers():
     torch.manual_seed(0)
     sizes = {
         "d_model": 16,
@@ -65,17 +70,24 @@ def test_shared_beams_give_the_logits_of_transformers():
         "decoder_ffn_dim": 8,
     }
     heads = {"encoder_attention_heads": 2, "decoder_attention_heads": 2}
-    model = WhisperForConditionalGeneration(WhisperConfig(**sizes, **heads, init_std=0.5)).eval()
+    config = WhisperConfig(**sizes, **heads, init_std=0.5, attn_implementation="eager")
+    model = WhisperForConditionalGeneration(config).eval()
     encoded = torch.randn(3, 20, 16)
-    decoder = SteppedDecoder(model, encoded)
+    is_heard = torch.arange(20) < torch.tensor([[20], [15], [9]])
+    decoder = SteppedDecoder(model, encoded, Listening([(0, 1), (1, 0)], is_heard, 4))
     decoder.step(torch.tensor([1, 2, 3]))
     decoder.keep([0, 0, 2, 2], [0, 2])
     decoder.step(torch.tensor([4, 5, 6, 7]))
     decoder.keep([3, 2], [1])
     expected = model(
-        encoder_outputs=(encoded[[2, 2]],), decoder_input_ids=torch.tensor([[3, 7, 8], [3, 6, 9]])
+        encoder_outputs=(encoded[[2, 2]],),
+        decoder_input_ids=torch.tensor([[3, 7, 8], [3, 6, 9]]),
+        output_attentions=True,
     )
     assert torch.allclose(decoder.step(torch.tensor([8, 9])), expected.logits[:, -1], atol=1e-3)
+    shares = (expected.cross_attentions[0][:, 1, -1] + expected.cross_attentions[1][:, 0, -1]) / 2
+    focus = [max(row[at : at + 4].sum().item() for at in range(6)) for row in shares]
+    assert decoder.focus() == pytest.approx(focus, abs=1e-4)
 
 
 @pytest.mark.parametrize("timed", [True, False])
@@ -109,15 +121,3 @@ def test_covering_the_piece_beats_stopping_early_and_a_loop_gains_nothing():
     looped = Hypothesis((FIRST_STAMP, *[1] * 100, FIRST_STAMP + 1000), -21)
     assert max(early, looped, whole, key=rules.merit) is whole
     assert [rules.has_loop(each) for each in (whole, looped)] == [False, True]
-
-
-@pytest.mark.parametrize(
-    "text", ["Thank you.", "Thank you. Thank you.", "guitar solo", "Thanks for watching!", ""]
-)
-def test_captions_of_music(text):
-    assert is_caption(text)
-
-
-@pytest.mark.parametrize("text", ["Thank you for the music", "So far away", "You and me", "la la la"])
-def test_lyrics_are_no_captions(text):
-    assert not is_caption(text)
