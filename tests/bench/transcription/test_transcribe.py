@@ -1,5 +1,6 @@
 import json
 import sys
+from functools import cache
 
 import numpy as np
 import pytest
@@ -8,11 +9,14 @@ from tests.dummies import LINES, ScriptedRecognizer, band, lyrics_of, silence, s
 from vocalflows.cli import main
 from vocalflows_bench.error_rates import word_errors
 from vocalflows_bench.recognizers import HeardLine, load_recognizer, provenance_of
-from vocalflows_bench.transcription import Transcript, transcribe, transcribe_clips
-from vocalflows_data.audio import SPEECH_RATE, VOICE_RATE, encode_audio, resample
+from vocalflows_bench.recognizers.whisper import WhisperRecognizer, WhisperSettings
+from vocalflows_bench.transcription import Transcript, transcribe, transcribe_clips, transcribe_song
+from vocalflows_data.audio import SPEECH_RATE, VOICE_RATE, cut, encode_audio, read_audio, resample, shifted
 from vocalflows_data.ctc import DEFAULT_CTC_MODEL
 from vocalflows_data.errors import SetupError
 from vocalflows_data.lyrics import read_lyrics
+from vocalflows_ga.search.evolve import EvolveSettings
+from vocalflows_ga.suggesting import suggest
 
 TINY = "openai/whisper-tiny"
 
@@ -41,6 +45,64 @@ def test_a_long_song_is_heard_with_times_and_an_instrumental_is_not(name, long_s
     for samples in (silence(3), band(12 * VOICE_RATE, 1)):
         assert main(["transcribe", str(saved(tmp_path / "empty.flac", samples)), "--recognizer", name]) == 0
         assert tuple(capsys.readouterr()) == ("", "No singing was heard.\n")
+
+
+@cache
+def sung(phrase):
+    take = suggest(phrase, takes=1, seed=0, evolve=EvolveSettings(generations=0))[0]
+    return resample(take.audio, take.rate, VOICE_RATE)
+
+
+@pytest.mark.parametrize(
+    ("phrase", "heard"),
+    [
+        ("Thank you for listening to my heart tonight", "thank you for listening"),
+        ("Sweet music", "sweet music"),
+        ("Bye bye bye", "bye"),
+        ("Flying solo", "solo"),
+        ("Thank you", "thank you"),
+    ],
+)
+def test_words_that_whisper_also_writes_over_music_are_kept_when_sung(phrase, heard, tmp_path):
+    assert heard in transcribe(saved(tmp_path / "take.flac", sung(phrase)), TINY).text.lower()
+
+
+def test_a_short_line_alone_in_a_long_piece_is_kept(tmp_path):
+    song = shifted(sung("Thank you"), -4 * VOICE_RATE, 12 * VOICE_RATE) + band(12 * VOICE_RATE, 0) / 2
+    assert "thank you" in transcribe(saved(tmp_path / "song.flac", song), TINY).text.lower()
+
+
+def test_a_ctc_model_keeps_one_word_sung_over_and_over(tmp_path):
+    song = saved(tmp_path / "song.flac", np.tile(sung("Bye bye bye"), 3))
+    assert transcribe(song, DEFAULT_CTC_MODEL).text.count("by") >= 6
+
+
+def test_of_pieces_heard_together_only_the_sung_one_gives_words():
+    noise = np.random.default_rng(0).normal(0, 0.05, 6 * VOICE_RATE).astype(np.float32)
+    hum = 0.05 * np.sin(2 * np.pi * 50 * np.arange(VOICE_RATE, dtype=np.float32) / VOICE_RATE)
+    sounds = (noise, band(8 * VOICE_RATE, 0), sung("Thank you"), hum)
+    heard = load_recognizer(TINY).lines([resample(sound, VOICE_RATE, SPEECH_RATE) for sound in sounds])
+    assert [bool(lines) for lines in heard] == [False, False, True, False]
+
+
+def test_a_solo_gives_nothing_even_if_its_stem_takes_it_for_a_voice(shared):
+    solo = cut(read_audio(shared / "songs/Joshua Morin - On the run.ogg", SPEECH_RATE), SPEECH_RATE, 159, 183)
+    assert transcribe_song(solo, load_recognizer(TINY), vocals=solo).lines == ()
+
+
+@pytest.mark.parametrize("heads", [None, [[31, 0]]])
+def test_a_whisper_without_usable_alignment_heads_goes_by_its_probabilities(heads, monkeypatch):
+    recognizer = load_recognizer(TINY)
+    monkeypatch.setattr(recognizer._model.generation_config, "alignment_heads", heads)
+    sounds = (sung("Sweet music"), band(8 * VOICE_RATE, 0))
+    heard = recognizer.lines([resample(sound, VOICE_RATE, SPEECH_RATE) for sound in sounds])
+    assert [bool(lines) for lines in heard] == [True, False]
+
+
+def test_a_verse_is_kept_whatever_the_alignment_heads_say():
+    verse = resample(vocals_of(range(4)), VOICE_RATE, SPEECH_RATE)
+    (lines,) = WhisperRecognizer(TINY, settings=WhisperSettings(least_focus=2)).lines([verse])
+    assert word_errors(lyrics_of(range(4)), " ".join(line.text for line in lines)).rate < 0.4
 
 
 def test_lrc_reads_back_and_json_has_the_times(tmp_path):
