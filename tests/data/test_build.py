@@ -218,7 +218,7 @@ def test_workers_give_the_same_build(songs, data, tmp_path):
 
 def test_each_alignment_is_parsed_once(songs, own_data, monkeypatch):
     names, read = [], store.read_versioned
-    monkeypatch.setattr(store, "read_versioned", lambda path, v: names.append(path.name) or read(path, v))
+    monkeypatch.setattr(store, "read_versioned", lambda path, *a: names.append(path.name) or read(path, *a))
     shutil.rmtree(own_data / "phonemes")
     build(songs, own_data)
     assert names.count("alignment.json") == 3
