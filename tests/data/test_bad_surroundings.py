@@ -83,6 +83,15 @@ def test_a_second_run_a_full_disk_and_ctrl_c_in_mid_write(rerun, capsys):
     assert files_of(out) == before
 
 
+@pytest.fixture
+def hearing_ctrl_c():
+    """A shell's background job starts with it ignored."""
+    inherited = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield
+    signal.signal(signal.SIGINT, inherited)
+
+
+@pytest.mark.usefixtures("hearing_ctrl_c")
 def test_ctrl_c_while_new_takes_replace_the_old_leaves_a_whole_set(earlier, tmp_path, monkeypatch, capsys):
     out, unlink = shutil.copytree(earlier / "takes", tmp_path / "out"), os.unlink
 
