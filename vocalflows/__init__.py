@@ -43,6 +43,7 @@ if TYPE_CHECKING:
     from vocalflows_ga.takes import Suggestion, Take
 
 __version__ = "0.2.0"
+PACKAGES = ("vocalflows", "vocalflows_data", "vocalflows_bench", "vocalflows_ga")
 __all__ = [
     "AppSettings",
     "BuildSettings",

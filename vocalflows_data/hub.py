@@ -8,6 +8,8 @@ from pathlib import Path
 
 from vocalflows_data.errors import SetupError, VocalFlowsError
 
+CARD = "README.md"  # of a dataset, a model or a Space
+
 
 @contextmanager
 def library_errors(what: str, *builtin: type[Exception]) -> Iterator[None]:

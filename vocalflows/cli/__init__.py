@@ -5,7 +5,7 @@ import logging
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
-from vocalflows import __version__
+from vocalflows import PACKAGES, __version__
 from vocalflows.cli import (
     app,
     bench,
@@ -46,7 +46,6 @@ _COMMANDS = (
     deploy,
 )
 _INTERRUPTED = 130
-_PACKAGES = ("vocalflows", "vocalflows_data", "vocalflows_bench", "vocalflows_ga")
 
 _log = logging.getLogger(__name__)
 
@@ -82,7 +81,7 @@ def _message(error: BaseException) -> str:
 @contextmanager
 def _library_messages(*, tracebacks: bool) -> Iterator[None]:
     """Send our own packages' logs to standard error. Tracebacks are logged at the level DEBUG."""
-    handler, loggers = logging.StreamHandler(), [logging.getLogger(package) for package in _PACKAGES]
+    handler, loggers = logging.StreamHandler(), [logging.getLogger(package) for package in PACKAGES]
     for logger in loggers:
         logger.addHandler(handler)
         logger.setLevel(logging.DEBUG if tracebacks else logging.NOTSET)

@@ -64,7 +64,7 @@ def _write_bank(bank: Bank, folder: Path) -> None:
     manifest = read_versioned(bank.folder / MANIFEST, BANK_VERSION)
     songs = [asdict(replace(song, source=public_source(song.source))) for song in bank.songs]
     write_json(folder / MANIFEST, manifest | {"songs": songs})
-    for name in (f"{manifest['index']}.npy", *(f"{s.key}.{k}" for s in bank.songs for k in ("flac", "npy"))):
+    for name in set(bank_files(bank.folder)) - {MANIFEST}:
         shutil.copyfile(bank.folder / name, folder / name)
 
 
@@ -118,10 +118,14 @@ def write_contents(settings: AppSettings, folder: Path) -> None:
     write_json(folder / INDEX, {"format_version": _VERSION} | asdict(index))
 
 
+def _read_index(path: Path) -> _Index:
+    return TypeAdapter(_Index).validate_python(read_versioned(path, _VERSION))
+
+
 def content_files(space: Output) -> Iterator[str]:
     """Those of a deployed Space, as its index, bank and study name them."""
     inside = Path(CONTENTS)
-    index = TypeAdapter(_Index).validate_python(read_versioned(space.fetch(f"{CONTENTS}/{INDEX}"), _VERSION))
+    index = _read_index(space.fetch(f"{CONTENTS}/{INDEX}"))
     design = read_design(space.fetch(f"{CONTENTS}/{_STUDY}/{KEY}").parent)
     paths = [inside / INDEX, *Study(inside / _STUDY, design).frozen_files()]
     if index.has_bank:
@@ -133,7 +137,7 @@ def content_files(space: Output) -> Iterator[str]:
 
 
 def read_contents(folder: Path) -> AppSettings:
-    index = TypeAdapter(_Index).validate_python(read_versioned(folder / INDEX, _VERSION))
+    index = _read_index(folder / INDEX)
     return AppSettings(
         bank=folder / _BANK if index.has_bank else STARTER,
         study=folder / _STUDY,

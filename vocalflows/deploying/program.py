@@ -12,10 +12,10 @@ import yaml
 from packaging.requirements import Requirement
 from packaging.version import Version
 
+from vocalflows import PACKAGES
 from vocalflows_bench.survey.store import STORE
 from vocalflows_data.files import files_in
 
-PACKAGES = ("vocalflows", "vocalflows_data", "vocalflows_bench", "vocalflows_ga")
 _INSTALLED = Path(__file__).parents[2]
 _SPACE = _INSTALLED / "space"
 _ZEROGPU_PYTHON = "3.12.12"  # it has 3.10 and 3.12, and the package needs 3.11 or later

@@ -9,22 +9,17 @@ from huggingface_hub import HfApi, SpaceHardware
 from huggingface_hub.errors import HfHubHTTPError
 
 from vocalflows.app.server import AppSettings
-from vocalflows.deploying.contents import (
-    CONTENTS,
-    INDEX,
-    content_files,
-    write_contents,
-)
+from vocalflows.deploying.contents import CONTENTS, INDEX, content_files, write_contents
 from vocalflows.deploying.hosting import ANSWERS_VARIABLE
 from vocalflows.deploying.program import source_files, write_program
 from vocalflows_data.bank.reading import STARTER
 from vocalflows_data.errors import SetupError, VocalFlowsError
 from vocalflows_data.files import require_free
-from vocalflows_data.hub import hub_errors, is_hub_id, require_one_destination
+from vocalflows_data.hub import CARD, hub_errors, is_hub_id, require_one_destination
 from vocalflows_data.output import Kind, Output, OutputFolder, output_repo
 
 HARDWARE = {"zerogpu": SpaceHardware.ZERO_A10G, "cpu": SpaceHardware.CPU_BASIC}
-_CARD, _IGNORE = "README.md", ".gitignore"
+_IGNORE = ".gitignore"
 _PAYMENT_REQUIRED = 402
 _UNPAID = {
     "zerogpu": "this account cannot have another ZeroGPU Space: see its plan on the Hub.",
@@ -37,13 +32,13 @@ def _earlier_files(out: Output) -> Iterator[str]:
     yield from ("app.py", "requirements.txt", "LICENSE", *source_files())
 
 
-_SPACE = Kind("space", f"{CONTENTS}/{INDEX}", _earlier_files, cards=(_CARD,))
+_SPACE = Kind("space", f"{CONTENTS}/{INDEX}", _earlier_files, cards=(CARD,))
 
 
 def _send(draft: Path, out: Output) -> None:
     shutil.copytree(draft, out.draft, dirs_exist_ok=True)
     out.write_card(
-        _CARD, (draft / _CARD).read_bytes(), needed=["sdk", "sdk_version", "python_version", "app_file"]
+        CARD, (draft / CARD).read_bytes(), needed=["sdk", "sdk_version", "python_version", "app_file"]
     )
     if out.has(_IGNORE):  # even without --force, as hidden files do not count against a folder
         theirs, ours = out.fetch(_IGNORE).read_bytes(), (draft / _IGNORE).read_bytes()

@@ -9,6 +9,7 @@ from typing import Any
 from pydantic import TypeAdapter
 
 from vocalflows_bench.benchmark.records import Hardware
+from vocalflows_bench.benchmark.storing import json_lines
 from vocalflows_data.audio import Seconds
 from vocalflows_data.errors import VocalFlowsError
 from vocalflows_data.files import STATE, write_bytes
@@ -28,10 +29,6 @@ class Finished:
     hardware: Hardware
 
 
-def _line(record: dict[str, Any]) -> bytes:
-    return json.dumps(record).encode() + b"\n"
-
-
 def read(folder: Path) -> tuple[dict[str, Any], list[Finished]]:
     """A kill may have torn the last line, which then has no line end."""
     try:
@@ -44,13 +41,12 @@ def read(folder: Path) -> tuple[dict[str, Any], list[Finished]]:
 
 
 def begin(folder: Path, settings: dict[str, Any], songs: Iterable[Finished]) -> None:
-    lines = map(_line, [{"format_version": _VERSION} | settings, *map(asdict, songs)])
-    write_bytes(folder / JOURNAL, b"".join(lines))
+    write_bytes(folder / JOURNAL, json_lines([{"format_version": _VERSION} | settings, *map(asdict, songs)]))
 
 
 def append(folder: Path, song: Finished) -> None:
     with (folder / JOURNAL).open("ab") as file:
-        file.write(_line(asdict(song)))
+        file.write(json_lines([asdict(song)]))
 
 
 def end(folder: Path) -> None:

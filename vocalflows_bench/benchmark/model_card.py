@@ -8,11 +8,10 @@ from vocalflows_bench.benchmark.storing import METADATA, RUN
 from vocalflows_bench.benchmark.summary import set_title
 from vocalflows_data.errors import VocalFlowsError
 from vocalflows_data.files import write_bytes
-from vocalflows_data.hub import first_line, hub_errors, is_hub_id
+from vocalflows_data.hub import CARD, first_line, hub_errors, is_hub_id
 from vocalflows_data.output import OutputFolder
 from vocalflows_data.templates import CARD_FAULTS, split_card, with_metadata, yaml_text
 
-CARD = "README.md"
 _KEY = "model-index"
 
 

@@ -121,7 +121,7 @@ def ranked(entries: Iterable[tuple[Result, str]]) -> tuple[Board, ...]:
 
 
 def _runs(folder: Path) -> Iterator[Path]:
-    """Hidden folders are passed over: a run may keep an earlier result in one."""
+    """Hidden folders are passed over: a run drafts its result in one."""
     for parent, inner, files in os.walk(folder):
         inner[:] = [name for name in inner if not name.startswith(".")]
         if RESULT in files and Path(parent).name != SUBMISSIONS:

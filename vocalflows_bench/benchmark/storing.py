@@ -12,7 +12,7 @@ from pydantic import TypeAdapter, ValidationError
 from vocalflows_bench.benchmark.predictions import read_predictions
 from vocalflows_bench.benchmark.records import Answer, Result, SongText
 from vocalflows_bench.error_rates import pooled
-from vocalflows_data.errors import VocalFlowsError
+from vocalflows_data.errors import VocalFlowsError, first_fault
 from vocalflows_data.files import json_bytes, read_versioned
 from vocalflows_data.output import Kind, Output, OutputFolder
 from vocalflows_data.textfiles import read_text
@@ -57,10 +57,8 @@ def read_record(path: Path, kind: type[Record]) -> Record:
         record: Record = _adapter(kind).validate_json(text, strict=True)
         return record
     except ValidationError as error:
-        fault = error.errors()[0]
-        place = ".".join(map(str, fault["loc"]))[:100] or "the file"
         raise VocalFlowsError(
-            f"{path.name} is damaged, or was not written by VocalFlows ({place}: {fault['msg']})."
+            f"{path.name} is damaged, or was not written by VocalFlows ({first_fault(error)})."
         ) from error
 
 

@@ -10,9 +10,9 @@ from pathlib import Path
 from typing import Any
 
 from vocalflows_data.audio import require_within_size
-from vocalflows_data.dataset.declared import CARD, card_metadata, file_names
+from vocalflows_data.dataset.declared import card_metadata, file_names
 from vocalflows_data.errors import VocalFlowsError
-from vocalflows_data.hub import dataset_folder, hub_errors
+from vocalflows_data.hub import CARD, dataset_folder, hub_errors
 
 _DOWNLOADS_AT_ONCE = 8
 

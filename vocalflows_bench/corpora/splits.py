@@ -10,7 +10,6 @@ from dataclasses import dataclass
 from vocalflows_bench.corpora.records import ALL
 from vocalflows_bench.corpora.repos import Repo
 from vocalflows_data.dataset.declared import (
-    CARD,
     NO_SPLIT,
     DeclaredConfig,
     declared_configs,
@@ -18,6 +17,7 @@ from vocalflows_data.dataset.declared import (
     matching,
 )
 from vocalflows_data.errors import VocalFlowsError
+from vocalflows_data.hub import CARD
 
 _SPLIT_WORDS = {
     **dict.fromkeys(("train", "training"), "train"),

@@ -10,9 +10,10 @@ from vocalflows_bench.provenance import TRAINING_RECORD
 from vocalflows_bench.training.record import read_training
 from vocalflows_data.errors import VocalFlowsError
 from vocalflows_data.files import read_versioned, remove, require_free, write_json
+from vocalflows_data.hub import CARD
 from vocalflows_data.output import Kind, Output, OutputFolder
 
-CARD, FIGURE, CONFIG = "README.md", "training.png", "config.json"
+FIGURE, CONFIG = "training.png", "config.json"
 PREPROCESSOR = "preprocessor_config.json"
 SIDE_FILES = ("vocab.json", "tokenizer_config.json", PREPROCESSOR)
 # The config is the marker: a folder without one is no model, so half of one is never loaded.

@@ -20,7 +20,6 @@ from vocalflows_bench.training.card import model_card
 from vocalflows_bench.training.clips import decoded, fault_of
 from vocalflows_bench.training.figure import training_figure
 from vocalflows_bench.training.folder import (
-    CARD,
     FIGURE,
     SIDE_FILES,
     UNFINISHED,
@@ -39,6 +38,7 @@ from vocalflows_data.ctc.runtimes import input_scaling, load_torch_model
 from vocalflows_data.errors import VocalFlowsError
 from vocalflows_data.files import remove, staged, text_digest, write_bytes
 from vocalflows_data.hardware import choose_device
+from vocalflows_data.hub import CARD
 from vocalflows_data.output import OutputFolder
 
 _RECORDED_SETTINGS = (

@@ -12,9 +12,8 @@ import yaml
 
 from vocalflows_data.errors import VocalFlowsError
 from vocalflows_data.files import read_versioned
-from vocalflows_data.hub import first_line
+from vocalflows_data.hub import CARD, first_line
 
-CARD = "README.md"
 MARKER, PUBLISHED_VERSION = "vocalflows.json", 1  # what `publish` adds to a dataset
 NO_SPLIT = ""
 

@@ -11,7 +11,6 @@ from vocalflows_data.audio import VOICE_RATE, read_audio
 from vocalflows_data.bank import open_bank
 from vocalflows_data.bank.reading import STARTER
 from vocalflows_data.dataset.declared import (
-    CARD,
     MARKER,
     NO_SPLIT,
     DeclaredConfig,
@@ -25,7 +24,7 @@ from vocalflows_data.dataset.declared import (
 from vocalflows_data.dataset.rows import phoneme_rows
 from vocalflows_data.dataset.schema import DATASETS, to_table
 from vocalflows_data.errors import VocalFlowsError
-from vocalflows_data.hub import dataset_folder
+from vocalflows_data.hub import CARD, dataset_folder
 
 
 def _configs_in(folder: Path) -> dict[str, DeclaredConfig]:

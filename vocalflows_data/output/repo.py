@@ -10,10 +10,9 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 from vocalflows_data.files import file_digest, files_in
-from vocalflows_data.hub import hub_errors
+from vocalflows_data.hub import CARD, hub_errors
 from vocalflows_data.output.record import EDITED, UNCHECKED, Kind, Output, record_bytes
 
-_SPACE_CARD = "README.md"
 _SPACE_STUB = re.compile(rb"Check out the configuration reference at \S+")  # the Hub's own text
 
 
@@ -32,10 +31,10 @@ class OutputRepo(Output):
         self._fetched: dict[str, Path] = {}
         super().__init__(url.repo_id, kind)
         visible = {name for name in self._held if not name.startswith(".")}
-        self.is_empty = visible <= ({_SPACE_CARD} if url.repo_type == "space" else set())
+        self.is_empty = visible <= ({CARD} if url.repo_type == "space" else set())
         if self.is_empty and visible and not self._written:
-            is_stub = _SPACE_STUB.fullmatch(self.fetch(_SPACE_CARD).read_bytes().split(b"---", 2)[-1].strip())
-            self._written = {_SPACE_CARD: {UNCHECKED if is_stub else EDITED}}
+            is_stub = _SPACE_STUB.fullmatch(self.fetch(CARD).read_bytes().split(b"---", 2)[-1].strip())
+            self._written = {CARD: {UNCHECKED if is_stub else EDITED}}
 
     def names(self) -> list[str]:
         return sorted(self._held)

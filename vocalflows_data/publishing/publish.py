@@ -6,18 +6,12 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from vocalflows_data.building.store import Build, BuiltSong
+from vocalflows_data.dataset.declared import MARKER, PUBLISHED_VERSION
 from vocalflows_data.errors import VocalFlowsError
 from vocalflows_data.files import read_versioned
 from vocalflows_data.hub import require_one_destination
 from vocalflows_data.output import Output, OutputFolder, output_repo
-from vocalflows_data.publishing.staging import (
-    MARKER,
-    PUBLISHED,
-    PUBLISHED_VERSION,
-    identities,
-    is_open,
-    stage,
-)
+from vocalflows_data.publishing.staging import PUBLISHED, identities, is_open, stage
 from vocalflows_data.songs.finding import BUILD_MANIFEST
 
 _log = logging.getLogger(__name__)
@@ -71,11 +65,12 @@ def publish(
     """Of a restricted song only identifiers and timings are shared. A new repo is private unless `public`."""
     require_one_destination(repo_id, to_dir)
     build = Build(Path(data))
-    songs = build.manifest().songs
+    manifest = build.manifest()
+    songs = manifest.songs
     if not songs:
         raise VocalFlowsError(f"The build in {data} is not finished: run `vocalflows build` again.")
 
-    if not build.manifest().stems_checked and any(map(is_open, songs)):
+    if not manifest.stems_checked and any(map(is_open, songs)):
         _log.warning(
             "An earlier release made this build, and could give a row's open licence to another file of that "
             "name. Running `vocalflows build` again checks that, and analyses nothing anew."
@@ -83,7 +78,7 @@ def publish(
 
     def send(out: Output, title: str) -> None:
         ever_open = _ever_open(out, build, songs, force=force)
-        out.replace(unfinished=stage(build, songs, out, title, ever_open, progress=progress))
+        out.replace(unfinished=stage(build, manifest, out, title, ever_open, progress=progress))
 
     if to_dir is None:
         with output_repo(str(repo_id), "dataset", PUBLISHED, action="publish", public=public) as repo:

@@ -3,7 +3,7 @@
 import hashlib
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -16,17 +16,13 @@ from vocalflows_data.bank.reading import MANIFEST
 from vocalflows_data.bank.writing import bank_files
 from vocalflows_data.building.analysis import GIVEN_STEM
 from vocalflows_data.building.outputs import outline_of, table_path
-from vocalflows_data.building.store import BANK, Build, BuiltSong
+from vocalflows_data.building.store import BANK, Build, BuiltSong, Manifest
 from vocalflows_data.dataset.cards import dataset_card
-from vocalflows_data.dataset.declared import CARD, MARKER, PUBLISHED_VERSION, require_finished
+from vocalflows_data.dataset.declared import MARKER, PUBLISHED_VERSION, require_finished
 from vocalflows_data.dataset.schema import CONFIGS, parquet_bytes, table_rows, to_table
 from vocalflows_data.errors import VocalFlowsError
-from vocalflows_data.files import (
-    file_digest,
-    json_bytes,
-    read_versioned,
-    text_digest,
-)
+from vocalflows_data.files import file_digest, json_bytes, read_versioned, text_digest
+from vocalflows_data.hub import CARD
 from vocalflows_data.licenses import terms_of
 from vocalflows_data.output import Kind, Output
 from vocalflows_data.publishing.rights import (
@@ -51,9 +47,8 @@ def is_open(song: BuiltSong) -> bool:
 def _is_generated(card: bytes) -> bool:
     """Whether it has no metadata or prose that the template lacks. Its tables and versions may be any."""
     metadata, text = split_card(card)
-    usual = split_card(dataset_card(str(metadata.get("pretty_name")), {"songs": {}}, "", [], published=True))[
-        0
-    ]
+    blank = dataset_card(str(metadata.get("pretty_name")), {"songs": {}}, "", [], published=True)
+    usual, _ = split_card(blank)
     template = set((CARDS / "dataset.md").read_text("utf-8").splitlines())
     varying = ("|", "Vocals: ", "Built with: ", "a hash of the lyrics")  # 0.1.0 worded the last otherwise
     prose = {line for line in text.splitlines() if not line.startswith(varying)}
@@ -122,13 +117,13 @@ def _table_bytes(source: Path, config: str, song: BuiltSong) -> bytes:
 
 
 def stage(
-    build: Build, songs: Sequence[BuiltSong], out: Output, title: str, ever_open: set[str], *, progress: bool
+    build: Build, manifest: Manifest, out: Output, title: str, ever_open: set[str], *, progress: bool
 ) -> bytes:
     """Write the draft. `ever_open` has the `identities` of the songs that the repo has ever held in full.
 
     Returns the marker that is to go first, so that no song is ever there without that record.
     """
-    digests, manifest = [], build.manifest()
+    digests, songs = [], manifest.songs
     for song in tqdm(songs, "Preparing", unit="song", disable=not progress):
         if not manifest.stems_checked and song.separator == GIVEN_STEM:
             _require_own_stem(build, song)
