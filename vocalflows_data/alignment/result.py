@@ -1,11 +1,11 @@
 """An aligned song. Times are seconds from the song's start, and confidences run from 0 to 1."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from vocalflows_data.audio import Seconds
 
-# Why a line has no reliable times. Such a line gives no clips and no segments.
+# Why a line gives no clip: it was not found, is not in Latin script, or has a doubtful word.
 UNSUNG = "unsung"
 FOREIGN = "foreign"
 UNSURE = "unsure"
@@ -26,13 +26,19 @@ class SungPhoneme:
 
 @dataclass(frozen=True)
 class SungWord:
-    """A word as it is written: "1999" is one. In an unsung line it has no length and no phonemes."""
+    """A word as it is written: "1999" is one. In an unsung line it has no length and no phonemes.
+
+    `confidence` is the chance that `start` is within 0.3 s of the truth. A `doubtful` word gives no clip and
+    no segment. `guessed`: its pronunciation is a model's guess. Only English words have `phonemes`.
+    """
 
     text: str
     start: Seconds
     end: Seconds
     confidence: float
     phonemes: tuple[SungPhoneme, ...]
+    doubtful: bool = False
+    guessed: bool = False
 
 
 @dataclass(frozen=True)
@@ -44,15 +50,24 @@ class SungLine:
     flag: str | None
     words: tuple[SungWord, ...]
 
+    def __post_init__(self) -> None:
+        # Up to 0.2.0 only lines were flagged.
+        if self.flag and not any(word.doubtful for word in self.words):
+            object.__setattr__(self, "words", tuple(replace(word, doubtful=True) for word in self.words))
+
 
 @dataclass(frozen=True)
 class Alignment:
-    """`unwritten` holds the stretches of singing that the lyrics lack. `guided`: timed lyrics were used."""
+    """`unwritten` holds the stretches of singing that the lyrics lack.
+
+    `guided`: timed lyrics or corrections were used. `language` is an ISO 639-1 code.
+    """
 
     duration: Seconds
     guided: bool
     lines: tuple[SungLine, ...]
     unwritten: tuple[tuple[Seconds, Seconds], ...]
+    language: str = "en"
 
     def words(self) -> Iterator[SungWord]:
         return (word for line in self.lines for word in line.words)

@@ -1,13 +1,14 @@
 """From vocals and lyrics to an `Alignment`."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from statistics import fmean
 
 import numpy as np
 from numpy.typing import NDArray
 
 from vocalflows_data.alignment import acoustics
+from vocalflows_data.alignment.corrections import Corrections
 from vocalflows_data.alignment.phonemes import PhonemeSettings, PhonemeSpan, align_sections
 from vocalflows_data.alignment.result import (
     FOREIGN,
@@ -31,7 +32,7 @@ from vocalflows_data.audio.activity import SILENT_DB, singing_level
 from vocalflows_data.errors import VocalFlowsError
 from vocalflows_data.lyrics import Line, Lyrics
 from vocalflows_data.models.ctc import CtcModel
-from vocalflows_data.pronunciation import Word, pronounce
+from vocalflows_data.pronunciation import Word
 from vocalflows_data.pronunciation.spellings import unstretched
 
 
@@ -53,7 +54,7 @@ class AlignmentSettings:
 
 
 def _words_of(line: Line) -> list[Word]:
-    return [pronounce(spoken) for token in line.tokens for spoken in token.spoken]
+    return [word for token in line.tokens for word in token.pronounced]
 
 
 def _line_to_align(line: Line, words: Sequence[Word], lead_in: Seconds) -> LineToAlign:
@@ -69,14 +70,16 @@ def _sung_line(
     confidences = (span.confidence for span in word_spans)
     for token in line.tokens:
         phonemes = []
-        parts = [(pronounce(spoken), next(confidences)) for spoken in token.spoken]
+        parts = [(word, next(confidences)) for word in token.pronounced]
         for word, confidence in parts:
             for place, (phone, span) in enumerate(zip(word.phones, spans, strict=False)):
                 times = round(span.start, 3), round(span.end, 3)
                 both = round(float(np.sqrt(confidence * span.fit)), 3)
                 phonemes.append(SungPhoneme(phone.phoneme, phone.stress, word.text, place, *times, both))
         confidence = round(fmean(confidence for _, confidence in parts), 3)
-        words.append(SungWord(token.text, phonemes[0].start, phonemes[-1].end, confidence, tuple(phonemes)))
+        guessed = any(word.guessed for word, _ in parts)
+        times = phonemes[0].start, phonemes[-1].end
+        words.append(SungWord(token.text, *times, confidence, tuple(phonemes), guessed=guessed))
     confidence = round(fmean(word.confidence for word in words), 3)
     flag = UNSURE if confidence < settings.unsure_line else None
     return SungLine(line.text, words[0].start, words[-1].end, confidence, flag, tuple(words))
@@ -97,9 +100,16 @@ def _unwritten(
 
 
 def align_song(
-    vocals: Samples, lyrics: Lyrics, model: CtcModel, settings: AlignmentSettings = AlignmentSettings()
+    mix: Samples,
+    lyrics: Lyrics,
+    model: CtcModel,
+    *,
+    vocals: Samples | None = None,
+    language: str = "en",
+    corrections: Corrections | None = None,
 ) -> Alignment:
     """Align `lyrics` to `vocals` at `SPEECH_RATE`. Every line and written word has an entry, in order."""
+    vocals, settings = mix if vocals is None else vocals, AlignmentSettings()
     duration = len(vocals) / SPEECH_RATE
     pronounced = {number: _words_of(line) for number, line in enumerate(lyrics.lines) if line.tokens}
     word_count = sum(map(len, pronounced.values()))
@@ -148,4 +158,9 @@ def align_song(
             lines.append(_unsung_line(line, lines[-1].end if lines else round(spans[0].start, 3)))
     letter_times = lead_in + np.flatnonzero(letter_frames(posteriors, model.alphabet)) * model.frame_seconds
     unwritten = _unwritten(lines, letter_times, settings.unwritten_letters)
-    return Alignment(round(duration, 3), lyrics.timed, tuple(lines), unwritten)
+    if language != "en":
+        lines = [
+            replace(line, words=tuple(replace(w, phonemes=(), guessed=False) for w in line.words))
+            for line in lines
+        ]
+    return Alignment(round(duration, 3), lyrics.timed, tuple(lines), unwritten, language)

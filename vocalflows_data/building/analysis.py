@@ -9,6 +9,7 @@ from functools import lru_cache
 from pathlib import Path
 
 from vocalflows_data.alignment import Alignment, align_song
+from vocalflows_data.alignment.corrections import Corrections
 from vocalflows_data.audio import SPEECH_RATE, VOICE_RATE, Samples, Seconds, in_blocks, peak_of, resample
 from vocalflows_data.audio.codec import encode_blocks, read_audio
 from vocalflows_data.audio.pitch import track_pitch
@@ -59,6 +60,8 @@ class Task:
     vocals: Path | None
     lyrics: Lyrics
     settings: BuildSettings
+    language: str = "en"
+    corrections: Corrections | None = None
 
 
 @dataclass(frozen=True)
@@ -88,8 +91,17 @@ def stems_of(mix_file: Path, vocals_file: Path | None, settings: BuildSettings) 
     return ready_stems(mix_file, vocals_file)
 
 
-def align_stems(encoded: EncodedStems, lyrics: Lyrics, settings: BuildSettings) -> Alignment:
-    return align_song(encoded.samples, lyrics, _aligner(settings.aligner, device=settings.device))
+def align_stems(
+    encoded: EncodedStems,
+    lyrics: Lyrics,
+    settings: BuildSettings,
+    language: str,
+    corrections: Corrections | None = None,
+) -> Alignment:
+    aligner = _aligner(settings.aligner, device=settings.device)
+    return align_song(
+        encoded.samples, lyrics, aligner, vocals=encoded.samples, language=language, corrections=corrections
+    )
 
 
 def analysis_of(
@@ -97,7 +109,7 @@ def analysis_of(
 ) -> Analysis:
     pitch = track_pitch(encoded.samples)
     segments, words = find_segments(alignment, read_audio(encoded.vocals, SPEECH_RATE), pitch, chosen)
-    if not len(segments):
+    if not len(segments) and alignment.language == "en":
         raise VocalFlowsError("None of its phonemes is sung clearly enough for the bank.")
     return Analysis(encoded.vocals, encoded.accompaniment, pitch, alignment, segments, words, encoded.offset)
 
@@ -106,7 +118,9 @@ def run_task(task: Task) -> Analysis | VocalFlowsError:
     """A song's error is returned, not raised, so that it comes back unchanged from any kind of worker."""
     try:
         encoded = EncodedStems.of(stems_of(task.mix, task.vocals, task.settings))
-        return analysis_of(encoded, align_stems(encoded, task.lyrics, task.settings))
+        return analysis_of(
+            encoded, align_stems(encoded, task.lyrics, task.settings, task.language, task.corrections)
+        )
     except VocalFlowsError as error:
         return error
     except Exception as error:

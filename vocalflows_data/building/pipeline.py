@@ -10,7 +10,8 @@ from pathlib import Path
 from vocalflows_data.alignment.song import AlignmentSettings
 from vocalflows_data.audio.codec import require_within_size
 from vocalflows_data.building.analysis import GIVEN_STEM, Analysis, BuildSettings, Task
-from vocalflows_data.building.outputs import SongOverview, finish, overview_of, write_tables
+from vocalflows_data.building.outputs import finish, write_tables
+from vocalflows_data.building.report import SongOverview, overview_of
 from vocalflows_data.building.store import BUILD_VERSION, Build, Manifest, StoredAnalysis, save_analysis
 from vocalflows_data.building.workers import analyse_all, require_running_cluster
 from vocalflows_data.dataset.card import phoneme_counts

@@ -7,6 +7,7 @@ or adding or reordering fields, would make every existing build analyse its song
 from dataclasses import dataclass
 
 from vocalflows_data.errors import VocalFlowsError
+from vocalflows_data.pronunciation import Word, pronounce
 from vocalflows_data.pronunciation.spoken import is_foreign, spoken_words
 
 # Counted after repeats are expanded. An hour of fast rap has about 2,000 lines.
@@ -19,6 +20,11 @@ class Token:
 
     text: str
     spoken: tuple[str, ...]
+
+    @property
+    def pronounced(self) -> tuple[Word, ...]:
+        """Each of `spoken`, in English."""
+        return tuple(map(pronounce, self.spoken))
 
 
 @dataclass(frozen=True)

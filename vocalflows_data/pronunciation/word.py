@@ -1,7 +1,7 @@
 """A pronounced word: its phonemes, their stress and syllables, and the spelling of each syllable."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import pairwise
 
 from vocalflows_data.pronunciation.phonemes import PHONEMES, VOWELS
@@ -79,6 +79,7 @@ class Word:
     text: str
     phones: tuple[Phone, ...]
     syllables: tuple[str, ...]
+    guessed: bool = field(default=False, compare=False, repr=False)
 
     @property
     def phonemes(self) -> tuple[str, ...]:

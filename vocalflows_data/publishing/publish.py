@@ -15,7 +15,7 @@ from vocalflows_data.audio.codec import read_audio
 from vocalflows_data.bank import write_bank
 from vocalflows_data.bank.store import MANIFEST, bank_files
 from vocalflows_data.building.analysis import GIVEN_STEM
-from vocalflows_data.building.outputs import overview_of
+from vocalflows_data.building.report import overview_of
 from vocalflows_data.building.store import BANK, Build, Manifest
 from vocalflows_data.dataset.card import SongSummary, dataset_card, is_unedited_legacy_card, legacy_card
 from vocalflows_data.dataset.reader import MARKER, MARKER_FORMAT, Marker

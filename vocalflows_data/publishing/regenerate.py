@@ -245,7 +245,7 @@ def _add_from_own_files(
         encoded = EncodedStems.of(moved(stems_of(own.mix, own.vocals, settings)))
         # Time stamps may belong to the original or to the copy, and the search does well without.
         untimed = Lyrics(tuple(replace(line, start=None, end=None) for line in lyrics.lines))
-        fresh = align_stems(encoded, untimed, settings)
+        fresh = align_stems(encoded, untimed, settings, "en")
         if is_edited:
             return analysis_of(encoded, fresh)
         return analysis_of(encoded, _with_published_times(song, lyrics, fresh), song.segments)
