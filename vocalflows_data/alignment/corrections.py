@@ -34,5 +34,5 @@ class Corrections:
 
 
 def corrections_for(mix: Path, lyrics: Path | None, id: str = "") -> Corrections | None:
-    """Those in a TextGrid or JSON file beside `mix`, under its name or the song's `id`, or else in `lyrics`."""
+    """Those in a TextGrid or JSON beside `mix`, under its name or the song's `id`, or else in `lyrics`."""
     raise NotImplementedError
