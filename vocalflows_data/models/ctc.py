@@ -15,7 +15,6 @@ from numpy.typing import NDArray
 
 from vocalflows_data.audio import SPEECH_RATE, Samples, Seconds, padded_for_inference
 from vocalflows_data.errors import SetupError
-from vocalflows_data.io.files import file_digest, text_digest, write_bytes
 from vocalflows_data.models.devices import choose_device, parallel_map
 from vocalflows_data.models.files import load_weights, model_config, model_errors, model_folder
 
@@ -181,40 +180,13 @@ def _has_int8_graph(folder: Path) -> bool:
     return not has_adapter and all(config.get(key) == value for key, value in _BASE_ARCHITECTURE.items())
 
 
-def _graph_file(folder: Path) -> Path:
-    """The model's int8 graph, made on first use and kept in the Hugging Face cache.
-
-    Its name hashes the source of `int8_graph`, so any edit to that file makes every graph anew.
-    """
-    from huggingface_hub import cached_assets_path
-
-    from vocalflows_data.models import int8_graph
-
-    files = [(str(f.resolve()), f.stat().st_size, f.stat().st_mtime_ns) for f in folder.glob("*.safetensors")]
-    key = text_digest(sorted(files), model_config(folder), file_digest(Path(int8_graph.__file__)))
-    path = cached_assets_path("vocalflows", "int8") / f"{key[:24]}.onnx"
-    if not path.is_file():
-        model = load_torch_model(folder)
-        weights = {key.removeprefix("wav2vec2."): value.numpy() for key, value in model.state_dict().items()}
-        positions = model.wav2vec2.encoder.pos_conv_embed.conv.weight  # stored as a norm and a direction
-        weights["encoder.pos_conv_embed.conv.weight"] = positions.detach().numpy()
-        write_bytes(path, int8_graph.int8_graph(model.config.to_dict(), weights))
-    return path
-
-
 def int8_forward(folder: Path) -> Forward:
-    """Each clip runs alone on one core, so that results do not depend on the number of cores."""
     import onnxruntime
 
-    from vocalflows_data.models.int8_graph import overflow_probe
+    from vocalflows_data.models.int8_graph import cached_session, sums_overflow
+    from vocalflows_data.models.wav2vec2_graph import wav2vec2_graph
 
-    options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = 1
-    options.enable_mem_pattern = False  # it plans memory for each new length, and every clip has one
-    probe = onnxruntime.InferenceSession(overflow_probe(), options, providers=["CPUExecutionProvider"])
-    if probe.run(None, {"samples": np.ones(64, np.float32)})[0].item() < 63:
-        options.add_session_config_entry("session.x64quantprecision", "1")  # exact, but slower on any CPU
-    session = onnxruntime.InferenceSession(_graph_file(folder), options, providers=["CPUExecutionProvider"])
+    session = cached_session(folder, wav2vec2_graph, exact=sums_overflow())
     scale = input_scaling(folder)
     shrinking = onnxruntime.RunOptions()
     shrinking.add_run_config_entry("memory.enable_memory_arena_shrinkage", "cpu:0")
