@@ -116,13 +116,43 @@ def _score(options: argparse.Namespace) -> int:
     return _print_result(vocalflows.score_predictions(**given(options), progress=True), options.out)
 
 
+def _add_align(commands: Commands) -> None:
+    parser = add_command(commands, "align", "Score the word times of our aligner, or of any other.", _align)
+    parser.add_argument(
+        "test_set", metavar="TEST_SET", help="a folder or Hub dataset in the JamendoLyrics layout"
+    )
+    parser.add_argument(
+        "--predictions",
+        type=Path,
+        metavar="PATH",
+        help="a folder with NAME_align.csv, NAME.csv or NAME.json for each song (default: run our aligner)",
+    )
+    parser.add_argument("--language", metavar="CODE", help="only the songs in this language (default: all)")
+    parser.add_argument("--aligner", metavar="MODEL", help="the model of our aligner, as for `align`")
+    parser.add_argument("--name", help="the name in the result (default: the aligner's, or the folder's)")
+    parser.add_argument("--revision", help="its version (default for our aligner: that of VocalFlows)")
+    add_device(parser)
+    parser.add_argument("--out", type=Path, metavar="DIR", help="write the result here, to rank or submit")
+    add_force(parser)
+
+
+def _align(options: argparse.Namespace) -> int:
+    from vocalflows_bench.alignment.report import summary
+    from vocalflows_bench.alignment.result import ALIGNMENT_RESULT
+
+    print(summary(vocalflows.benchmark_alignment(**given(options), progress=True)))
+    if options.out:
+        print(f"See {options.out / ALIGNMENT_RESULT}")
+    return 0
+
+
 def _add_ranking(commands: Commands) -> None:
     parser = add_command(commands, "compare", "Test whether one result is better than another.", _compare)
     for name in ("first", "second"):
         parser.add_argument(name, type=Path, metavar=name.upper(), help="a run's folder, or a submission")
 
     parser = add_command(commands, "submit", "Check a result and add it to a leaderboard.", _submit)
-    parser.add_argument("run", type=Path, metavar="RUN", help="what `bench run` or `bench score` wrote")
+    parser.add_argument("run", type=Path, metavar="RUN", help="what `bench run`, `score` or `align` wrote")
     add_destination(parser, "open a pull request on this Hub dataset")
     parser.add_argument(
         "--model-card",
@@ -155,7 +185,8 @@ def _submit(options: argparse.Namespace) -> int:
     print(f"Submitted: {submitted.place}")
     if submitted.self_reported:
         print("It holds error counts only, as self-reported: a song's licence is restricted or unknown.")
-    print(f"Model card metadata: {submitted.metadata}")
+    if submitted.metadata:
+        print(f"Model card metadata: {submitted.metadata}")
     if submitted.model_card:
         print(f"Added to the model card: {submitted.model_card}")
     return 0
@@ -169,6 +200,8 @@ def _leaderboard(options: argparse.Namespace) -> int:
 
 
 def add_bench(commands: Commands) -> None:
-    subcommands = add_actions(commands, "bench", "Benchmark lyrics transcription, and measure takes.")
-    for add in (_add_scoring, _add_ranking, flows.add_flows):
+    subcommands = add_actions(
+        commands, "bench", "Benchmark lyrics transcription and alignment, and measure takes."
+    )
+    for add in (_add_scoring, _add_align, _add_ranking, flows.add_flows):
         add(subcommands)

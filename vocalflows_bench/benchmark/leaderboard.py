@@ -7,9 +7,12 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from vocalflows_bench.alignment import report as alignment
+from vocalflows_bench.alignment.result import ALIGNMENT_RESULT, AlignmentResult
 from vocalflows_bench.benchmark.report import (
-    FEW_GROUPS,
     TRAINED,
+    few_groups_caution,
+    model_label,
     one_line,
     percent,
     set_title,
@@ -84,15 +87,14 @@ class Row:
     @property
     def cells(self) -> tuple[str, ...]:
         """Plain text, in the order of `COLUMNS`. It may come from anyone: escape it in a page."""
-        result, model = self.result, self.result.model
-        details = ", ".join(filter(None, [model.revision.removeprefix("sha256:")[:8], model.precision]))
+        result = self.result
         cells = (
             str(self.rank or "-"),
-            f"{model.name} ({details})" if details else model.name,
+            model_label(result.model),
             f"{result.audio} (stems: {result.separator})" if result.separator else result.audio,
             with_interval(result.wer, result.wer_interval),
             percent(result.cer),
-            speed(result),
+            speed(result.times_real_time, result.hardware),
             TRAINED[result.trained_on_test],
             self.checked,
         )
@@ -111,24 +113,21 @@ class Board:
 
     @property
     def caution(self) -> str:
-        groups = min(len(row.result.groups) for row in self.rows)
-        if groups >= FEW_GROUPS:
-            return ""
-        return (
-            f"With so few songs or singers ({groups}), intervals are too narrow and close ranks mean little."
-        )
+        return few_groups_caution(min(len(row.result.groups) for row in self.rows), "songs or singers")
 
 
 @dataclass(frozen=True)
 class Leaderboard:
-    """`problems` names each submission that was left out, with the cause."""
+    """`boards` are of transcription. `problems` names each submission that was left out, with the cause."""
 
     boards: tuple[Board, ...]
     problems: tuple[str, ...] = ()
     published: tuple[PublishedFigure, ...] = PUBLISHED
+    alignment_boards: tuple[alignment.AlignmentBoard, ...] = ()
 
     def markdown(self) -> str:
-        return render(Path(__file__).with_name("leaderboard.md"), leaderboard=self, columns=COLUMNS)
+        template = Path(__file__).with_name("leaderboard.md")
+        return render(template, leaderboard=self, columns=COLUMNS, alignment_columns=alignment.COLUMNS)
 
 
 def _board(entries: Sequence[tuple[Result, str]]) -> Board:
@@ -166,6 +165,8 @@ def _runs(folder: Path) -> Iterator[Path]:
         inner[:] = [name for name in inner if not name.startswith(".")]
         if RESULT in files and Path(parent).name != SUBMISSIONS:
             yield Path(parent)
+        if ALIGNMENT_RESULT in files:
+            yield Path(parent, ALIGNMENT_RESULT)
 
 
 def _submissions(source: str | Path) -> dict[str, Path]:
@@ -174,7 +175,7 @@ def _submissions(source: str | Path) -> dict[str, Path]:
         return {Path(source).name: Path(source)}
     folder = dataset_folder(source, [f"{SUBMISSIONS}/*.json"])
     if (folder / RESULT).is_file():
-        return {folder.resolve().name: folder}
+        return {folder.resolve().name: folder} | {path.name: path for path in folder.glob(ALIGNMENT_RESULT)}
     paths = [*_runs(folder), *folder.glob("[!.]*.json"), *folder.glob(f"{SUBMISSIONS}/[!.]*.json")]
     return {path.relative_to(folder).as_posix(): path for path in sorted(paths)}
 
@@ -182,12 +183,16 @@ def _submissions(source: str | Path) -> dict[str, Path]:
 def leaderboard(*sources: str | Path) -> Leaderboard:
     """Rank the maintainers' results, and those of any runs, submissions, results folders or Hub datasets.
 
-    Returns the `boards`, which `markdown()` formats, and the `problems` of submissions that were left out.
+    Returns the transcription `boards` and the `alignment_boards`, which `markdown()` formats, and the
+    `problems` of submissions that were left out.
 
     >>> [board.title for board in vocalflows.leaderboard().boards][0]
     'open-songs test'
     """
-    entries = [(result, MAINTAINERS) for result in MAINTAINERS_FORMAT.read(MAINTAINERS_FILE).results]
+    aligners = alignment.MAINTAINERS_FORMAT.read(alignment.MAINTAINERS_FILE).results
+    entries: list[tuple[Result | AlignmentResult, str]] = [
+        (result, MAINTAINERS) for result in (*MAINTAINERS_FORMAT.read(MAINTAINERS_FILE).results, *aligners)
+    ]
     problems = []
     for source in sources:
         if not (paths := _submissions(source)):
@@ -197,7 +202,14 @@ def leaderboard(*sources: str | Path) -> Leaderboard:
                 entries.append(read_submission(path))
             except VocalFlowsError as error:
                 problems.append(f"{name} is left out. {str(error).replace(str(path), name)}")
-    return Leaderboard(ranked(entries), tuple(map(one_line, problems)))
+    return Leaderboard(
+        ranked((result, checked) for result, checked in entries if isinstance(result, Result)),
+        tuple(map(one_line, problems)),
+        alignment_boards=alignment.alignment_boards(
+            ((result, checked) for result, checked in entries if isinstance(result, AlignmentResult)),
+            {result.checksum: result.test_set for result in aligners},
+        ),
+    )
 
 
 @dataclass(frozen=True)
@@ -253,4 +265,7 @@ def compare(first: str | Path, second: str | Path) -> Comparison:
     Songs are paired by recording, so two builds may give them different ids. Returns the `difference` in
     WER (first minus second), its 95% `interval`, the two-sided `p`, and a `verdict` in words.
     """
-    return _compared(read_submission(Path(first))[0], read_submission(Path(second))[0])
+    one, other = (read_submission(Path(path))[0] for path in (first, second))
+    if not (isinstance(one, Result) and isinstance(other, Result)):
+        raise VocalFlowsError("Only transcription results can be compared: rank aligners with `leaderboard`.")
+    return _compared(one, other)

@@ -8,7 +8,14 @@ import numpy as np
 from vocalflows_bench.benchmark.predictions import read_predictions
 from vocalflows_bench.benchmark.report import write_report
 from vocalflows_bench.benchmark.result import JOURNAL, Result, json_lines, result_folder, write_result
-from vocalflows_bench.benchmark.score import fully_scored, named_model, open_test_set, texts_of, unscored
+from vocalflows_bench.benchmark.score import (
+    fully_scored,
+    named_model,
+    open_test_set,
+    texts_of,
+    unscored,
+    with_doubts,
+)
 from vocalflows_bench.corpora import Corpus, CorpusSong, clips_of
 from vocalflows_data.audio import SPEECH_RATE
 from vocalflows_data.audio.codec import clean_flac, encode_audio
@@ -100,6 +107,7 @@ def score_predictions(
     path = Path(predictions)
     texts = texts_of(corpus, task, read_predictions(path, item_ids(corpus, task)))
     result = fully_scored(unscored(corpus, task, audio, named_model(name or path.stem, revision)), texts)
+    result = with_doubts(result, corpus)
     if out is not None:
         if (Path(out) / JOURNAL).exists() and not force:
             raise VocalFlowsError(f"{out} holds an unfinished run: choose another folder, or pass --force.")

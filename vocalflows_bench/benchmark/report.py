@@ -5,7 +5,16 @@ from dataclasses import dataclass
 from itertools import accumulate
 from pathlib import Path
 
-from vocalflows_bench.benchmark.result import REPORT, REPORT_AUDIO, Result, SongText, report_audio
+from vocalflows_bench.benchmark.result import (
+    REPORT,
+    REPORT_AUDIO,
+    DoubtedWords,
+    Hardware,
+    Model,
+    Result,
+    SongText,
+    report_audio,
+)
 from vocalflows_bench.corpora import Corpus, CorpusSong, Item, clips_of, official_name
 from vocalflows_bench.corpora.corpus import BY_ALIGNER, BY_PEOPLE
 from vocalflows_bench.metrics import aligned_words, pooled
@@ -45,10 +54,29 @@ def set_title(result: Result) -> str:
     )
 
 
-def speed(result: Result) -> str:
-    if result.times_real_time is None or result.hardware is None:
+def model_label(model: Model) -> str:
+    details = ", ".join(filter(None, [model.revision.removeprefix("sha256:")[:8], model.precision]))
+    return f"{model.name} ({details})" if details else model.name
+
+
+def speed(times_real_time: float | None, hardware: Hardware | None) -> str:
+    if times_real_time is None or hardware is None:
         return ""
-    return f"{result.times_real_time:.1f}× real time on {result.hardware}"
+    return f"{times_real_time:.1f}× real time on {hardware}"
+
+
+def few_groups_caution(groups: int, kind: str) -> str:
+    if groups >= FEW_GROUPS:
+        return ""
+    return f"With so few {kind} ({groups}), intervals are too narrow and close ranks mean little."
+
+
+def _doubted(words: DoubtedWords | None) -> str:
+    if words is None:
+        return ""
+    return f"{words.doubtful:,} of {words.total:,} reference words" + (
+        ", which are scored like the rest" if words.doubtful else ""
+    )
 
 
 def facts(result: Result) -> dict[str, str]:
@@ -62,6 +90,7 @@ def facts(result: Result) -> dict[str, str]:
         "Task": f"{result.task}, on the {result.audio}",
         "Separator": result.separator,
         "Times by": _TIMED_BY.get(result.times, "") if result.task != "song" else "",
+        "Doubted by the build": _doubted(result.doubted_words),
         "WER": with_interval(result.wer, result.wer_interval),
         "CER": with_interval(result.cer, result.cer_interval),
         "Intervals": f"95%, by bootstrap over {groups} songs or singers"
@@ -71,7 +100,7 @@ def facts(result: Result) -> dict[str, str]:
         "Errors": f"{words.substitutions:,} substituted, {words.deletions:,} deleted, "
         f"{words.insertions:,} inserted",
         "alt-eval WER": "not available for these texts" if alt_wer is None else percent(alt_wer),
-        "Speed": speed(result),
+        "Speed": speed(result.times_real_time, result.hardware),
         "Trained on test songs": TRAINED[result.trained_on_test],
     }
     return {name: value for name, value in found.items() if value}

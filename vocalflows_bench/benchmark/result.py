@@ -91,6 +91,20 @@ class SongText:
     answers: tuple[ItemText, ...]
 
 
+@dataclass(frozen=True)
+class DoubtedWords:
+    """Of the `total` words of a build's lyrics, how many the aligner flagged as `doubtful`."""
+
+    doubtful: int
+    total: int
+
+
+def real_time_factor(timings: Iterable[tuple[float, float]]) -> float | None:
+    """From each song's seconds of audio and of work. None if nothing was timed."""
+    audio, work = map(sum, zip(*timings, strict=True))
+    return audio / work if work > 1e-9 else None
+
+
 def _grouped(songs: Iterable[SongScore], key: Callable[[SongScore], str]) -> dict[str, list[SongScore]]:
     groups: dict[str, list[SongScore]] = {}
     for song in songs:
@@ -104,6 +118,7 @@ class Result:
 
     `fingerprint` is the test set's checksum. `scored_fingerprint` is that of the references that were in fact
     scored, so the two differ where a set's lines or words leave out some of its lyrics.
+    `doubted_words` describes one build of the set, so it is no part of a submission.
     """
 
     model: Model
@@ -118,6 +133,7 @@ class Result:
     hardware: Hardware | None
     alt_eval: dict[Label, FiniteFloat | None] | None = field(hash=False)
     songs: Annotated[tuple[SongScore, ...], Field(min_length=1)]
+    doubted_words: DoubtedWords | None = field(default=None, compare=False)
 
     @cached_property
     def words(self) -> Errors:
@@ -150,8 +166,7 @@ class Result:
     @property
     def times_real_time(self) -> float | None:
         """Seconds of audio transcribed in a second. Loading, decoding and separating are not counted."""
-        seconds = sum(song.seconds for song in self.songs)
-        return sum(song.audio_seconds for song in self.songs) / seconds if seconds > 1e-9 else None
+        return real_time_factor((song.audio_seconds, song.seconds) for song in self.songs)
 
     @property
     def trained_on_test(self) -> bool | None:

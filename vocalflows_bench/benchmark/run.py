@@ -28,7 +28,14 @@ from vocalflows_bench.benchmark.result import (
     result_folder,
     write_result,
 )
-from vocalflows_bench.benchmark.score import fully_scored, named_model, open_test_set, texts_of, unscored
+from vocalflows_bench.benchmark.score import (
+    fully_scored,
+    named_model,
+    open_test_set,
+    texts_of,
+    unscored,
+    with_doubts,
+)
 from vocalflows_bench.corpora import Corpus, CorpusSong, clips_of
 from vocalflows_bench.corpora.dataset_files import digest_of
 from vocalflows_bench.provenance import Provenance
@@ -87,9 +94,9 @@ def _gpu_name(device: str) -> str | None:
     return str(torch.cuda.get_device_name(device)) if torch.cuda.is_available() else device
 
 
-def _hardware_of(recognizer: Recognizer) -> Hardware:
-    """By the recognizer's own `device`. One that has none ran on the CPU only if there is nothing else."""
-    if device := getattr(recognizer, "device", None):
+def hardware_of(model: object) -> Hardware:
+    """By the model's own `device`. One that has none ran on the CPU only if there is nothing else."""
+    if device := getattr(model, "device", None):
         gpu = _gpu_name(str(device))
     else:
         gpu = None if choose_device(None) == "cpu" else "unknown hardware"
@@ -149,7 +156,7 @@ def _transcribed(
     seconds = time.perf_counter() - started
     predictions = {item.id: printable(text[:MAX_TEXT]) for item, text in zip(items, texts, strict=True)}
     return _FinishedSong(
-        inputs, predictions, sum(map(len, clips)) / SPEECH_RATE, seconds, _hardware_of(recognizer)
+        inputs, predictions, sum(map(len, clips)) / SPEECH_RATE, seconds, hardware_of(recognizer)
     )
 
 
@@ -250,7 +257,7 @@ def run_benchmark(
                 journal.write(json_lines([asdict(finished[song.id])]))
         predictions = {id: text for song in finished.values() for id, text in song.predictions.items()}
         texts = texts_of(corpus, task, predictions)
-        result = fully_scored(_with_speed(result, finished), texts)
+        result = with_doubts(fully_scored(_with_speed(result, finished), texts), corpus)
         folder.write(SETTINGS, SETTINGS_FORMAT.to_bytes(settings))
         write_result(folder, result, texts)
         write_report(folder, corpus, result, texts)

@@ -8,8 +8,17 @@ from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
-from vocalflows_bench.benchmark.result import MAX_LABEL, ItemText, Model, Result, SongScore, SongText
+from vocalflows_bench.benchmark.result import (
+    MAX_LABEL,
+    DoubtedWords,
+    ItemText,
+    Model,
+    Result,
+    SongScore,
+    SongText,
+)
 from vocalflows_bench.corpora import Corpus, checksum_of, load_corpus
+from vocalflows_bench.corpora.corpus import BY_ALIGNER
 from vocalflows_bench.metrics import normalized_errors, pooled
 from vocalflows_bench.normalizer import NORMALIZER_VERSION, normalize
 from vocalflows_data.errors import VocalFlowsError, require_between
@@ -97,6 +106,14 @@ def unscored(corpus: Corpus, task: str, audio: str, model: Model) -> Result:
             for song in corpus.songs
         ),
     )
+
+
+def with_doubts(result: Result, corpus: Corpus) -> Result:
+    """A doubtful word may not be sung at all, and then no recognizer can get it right."""
+    words = [word for song in corpus.songs for word in song.words]
+    if corpus.times != BY_ALIGNER or not words:
+        return result
+    return replace(result, doubted_words=DoubtedWords(sum(not word.trusted for word in words), len(words)))
 
 
 def _scored_song(song: SongScore, text: SongText) -> SongScore:

@@ -1,10 +1,12 @@
 """A submission: one JSON file that the leaderboard can check without any audio."""
 
+import logging
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
+from vocalflows_bench.alignment import result as alignment
 from vocalflows_bench.benchmark.model_card import add_to_model_card, pull_request, write_metadata
 from vocalflows_bench.benchmark.result import PREDICTIONS, RESULT, Result, SongText, read_result
 from vocalflows_bench.benchmark.score import scored
@@ -30,16 +32,21 @@ class Submission:
 
 @dataclass(frozen=True)
 class Submitted:
-    """`place` and `model_card` are files or pull requests. `metadata` is the run's `model-index.yaml`."""
+    """`place` and `model_card` are files or pull requests. `metadata` is the run's `model-index.yaml`.
+
+    An alignment result has neither `metadata` nor a `model_card`.
+    """
 
     place: str
-    result: Result
+    result: Result | alignment.AlignmentResult
     self_reported: bool
-    metadata: Path
+    metadata: Path | None
     model_card: str | None
 
 
 _FORMAT = RecordFormat(Submission)
+
+_log = logging.getLogger(__name__)
 
 
 def _counts_only(result: Result) -> Result:
@@ -68,11 +75,22 @@ def _rescored(stated: Result, texts: Sequence[SongText]) -> Result:
     return result
 
 
-def read_submission(path: Path) -> tuple[Result, str]:
+def _file_in(run: Path) -> Path | None:
+    """The one file that holds a submission or an alignment run. None for a transcription run's folder."""
+    if not run.is_dir():
+        return None if run.name == RESULT else run
+    file = run / alignment.ALIGNMENT_RESULT
+    return file if file.is_file() and not (run / RESULT).is_file() else None
+
+
+def read_submission(path: Path) -> tuple[Result | alignment.AlignmentResult, str]:
     """The result of a submission's file or a run's folder, and how it was checked."""
-    if path.is_dir() or path.name == RESULT:
+    if (file := _file_in(path)) is None:
         return _rescored(*read_result(path if path.is_dir() else path.parent)), RESCORED
-    submission = _FORMAT.parse(read_text(path), path.name)  # which limits its size, and takes UTF-16 too
+    text = read_text(file)  # which limits its size, and takes UTF-16 too
+    if alignment.is_alignment_run(text):
+        return alignment.scored(alignment.RUN_FORMAT.parse(text, file.name)), RESCORED
+    submission = _FORMAT.parse(text, file.name)
     if submission.texts is not None:
         return _rescored(submission.result, submission.texts), RESCORED
     _require_plausible(submission.result)
@@ -90,14 +108,24 @@ def checked(run: str | Path) -> Submission:
     return Submission(stated, texts)
 
 
-def _file_of(submission: Submission) -> tuple[str, bytes]:
-    """Its name has a checksum of its content, so that no submission replaces another."""
-    result = submission.result
-    content = _FORMAT.to_bytes(submission, self_reported=submission.texts is None)
+def _content_of(submission: Submission) -> bytes:
+    stored = asdict(submission)
+    del stored["result"]["doubted_words"]
+    return _FORMAT.to_bytes(stored, self_reported=submission.texts is None)
+
+
+def _send(content: bytes, model: str, kind: str, repo_id: str | None, to_dir: str | Path | None) -> str:
+    """Returns its place. Its name has a checksum of its content, so that no submission replaces another."""
     if len(content) > MAX_TEXT_BYTES:
         raise VocalFlowsError(f"The submission is larger than the limit of {MAX_TEXT_BYTES / 1e6:g} MB.")
-    words = [*re.findall("[a-z0-9]+", result.model.name.lower()[-80:]), result.task, result.audio]
-    return f"{SUBMISSIONS}/{'-'.join(words)}-{text_digest(content)[:12]}.json", content
+    words = [*re.findall("[a-z0-9]+", model.lower()[-80:]), kind]
+    name = f"{SUBMISSIONS}/{'-'.join(words)}-{text_digest(content)[:12]}.json"
+    if to_dir is None:
+        return pull_request(str(repo_id), "dataset", name, content, f"Add {Path(name).stem}")
+    if (path := Path(to_dir, name)).exists() and path.read_bytes() != content:
+        raise VocalFlowsError(f"{path} has been edited, and would be lost: move it away.")
+    write_bytes(path, content)
+    return str(path)
 
 
 def submit(
@@ -110,27 +138,36 @@ def submit(
     """Check a run, and add it to the results folder `to_dir` or by pull request to the dataset `repo_id`.
 
     If any song is restricted, only error counts are shared. The scores are also written to the run's
-    `model-index.yaml`, and to `model_card` as by `add_to_model_card`.
+    `model-index.yaml`, and to `model_card` as by `add_to_model_card`. A run of `benchmark_alignment` is
+    shared as word times with no lyrics, and has no model card.
 
     Returns the submission's `place` (a file or a pull request), its `result`, and `self_reported`.
     """
     require_one_destination(repo_id, to_dir)
     if repo_id and (Path(repo_id).exists() or not is_hub_id(repo_id)):
         raise VocalFlowsError(f"{repo_id} is a local path, or no OWNER/NAME: for a folder, use --to-dir.")
+    if (
+        (file := _file_in(Path(run)))
+        and file.is_file()
+        and alignment.is_alignment_run(text := read_text(file))
+    ):
+        times = alignment.RUN_FORMAT.parse(text, file.name)
+        if model_card:
+            raise VocalFlowsError("Only transcription scores go in a model card: leave out --model-card.")
+        place = _send(alignment.run_bytes(times), times.model.name, "alignment", repo_id, to_dir)
+        return Submitted(place, alignment.scored(times), False, None, None)
+    if Path(run, alignment.ALIGNMENT_RESULT).is_file():
+        _log.warning(f"To submit the alignment result in {run} too, give its {alignment.ALIGNMENT_RESULT}.")
     submission = checked(run)
     if restricted_titles(submission.result.songs):
         submission = Submission(_counts_only(submission.result), None)
-    name, content = _file_of(submission)
-    if to_dir is None:
-        place = pull_request(str(repo_id), "dataset", name, content, f"Add {Path(name).stem}")
-    else:
-        if (path := Path(to_dir, name)).exists() and path.read_bytes() != content:
-            raise VocalFlowsError(f"{path} has been edited, and would be lost: move it away.")
-        write_bytes(path, content)
-        place = str(path)
+    result = submission.result
+    place = _send(
+        _content_of(submission), result.model.name, f"{result.task}-{result.audio}", repo_id, to_dir
+    )
     try:
-        metadata = write_metadata(Path(run), submission.result)
-        card = add_to_model_card(submission.result, model_card) if model_card else None
+        metadata = write_metadata(Path(run), result)
+        card = add_to_model_card(result, model_card) if model_card else None
     except (VocalFlowsError, OSError) as error:  # or the user would submit it a second time
         raise VocalFlowsError(f"Submitted: {place}, but no model card was updated. {error}") from error
-    return Submitted(place, submission.result, submission.texts is None, metadata, card)
+    return Submitted(place, result, submission.texts is None, metadata, card)

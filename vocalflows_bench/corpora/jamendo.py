@@ -2,13 +2,18 @@
 
 import math
 import posixpath
-from functools import partial
+import unicodedata
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cache, partial
 from pathlib import Path
 
 from vocalflows_bench.corpora.corpus import BY_PEOPLE, Corpus, CorpusSong, Item
 from vocalflows_bench.corpora.dataset_files import content_of, digest_of
 from vocalflows_data.dataset.reader import DatasetFiles
-from vocalflows_data.errors import VocalFlowsError
+from vocalflows_data.errors import VocalFlowsError, listed
+from vocalflows_data.io.files import printable
 from vocalflows_data.io.tables import read_rows
 from vocalflows_data.io.text import read_text
 from vocalflows_data.licenses import UNKNOWN_LICENSE
@@ -17,7 +22,19 @@ _TABLE = "JamendoLyrics.csv"
 _SONG_COLUMNS = {name: (name.lower(),) for name in ("Filepath", "Artist", "Title", "LicenseType", "Language")}
 _LINE_COLUMNS = {"start_time": ("starttime",), "end_time": ("endtime",), "lyrics_line": ("lyricsline",)}
 _WORD_COLUMNS = {"word_start": ("wordstart",), "word_end": ("wordend",), "line_end": ("lineend",)}
-_TEXT_FILES = ("lyrics/{}.txt", "annotations/lines/{}.csv", "lyrics/{}.words.txt", "annotations/words/{}.csv")
+_LYRICS, _LINES = "lyrics/{}.txt", "annotations/lines/{}.csv"
+_WORD_FILES = ("lyrics/{}.words.txt", "annotations/words/{}.csv")
+
+
+@dataclass(frozen=True)
+class TimedSong:
+    """A song of the alignment benchmark. `lyrics` is empty and `mix` None unless audio was asked for."""
+
+    id: str
+    language: str
+    words: tuple[Item, ...]
+    lyrics: str = ""
+    mix: Path | None = None
 
 
 def is_jamendo(dataset: DatasetFiles) -> bool:
@@ -28,30 +45,47 @@ def is_english(language: str) -> bool:
     return language.lower() in ("en", "english", "")
 
 
+@cache
+def language_code(language: str) -> str:
+    """The ISO 639-1 code for a language's English name. A code or an unknown name is only lower-cased."""
+    from lingua import Language
+
+    codes = {each.name.lower(): each.iso_code_639_1.name.lower() for each in Language.all()}
+    return "en" if is_english(language) else codes.get(language.lower(), language.lower())
+
+
 def english_notice(name: str, english: int, rows: int) -> str:
     if not english:
         raise VocalFlowsError(f"{name} has no English songs, and the benchmark is of English.")
     return f"Only English is used, as in the published figures: {english} of the {rows} recordings."
 
 
+def seconds_of(time: str | float) -> float:
+    """NaN for what is no number. Seconds have no thousands, so a comma is a spreadsheet's decimal mark."""
+    try:
+        return float(str(time).replace(",", "."))
+    except ValueError:
+        return math.nan
+
+
 def timed_item(id: str, text: str, start: str | float, end: str | float, where: str) -> Item:
     """A line or word timed by people. One that ends before it starts is kept, with no length."""
-    try:
-        # Seconds have no thousands, so a comma is a spreadsheet's decimal mark.
-        first, last = (float(str(time).replace(",", ".")) for time in (start, end))
-    except ValueError:
-        first = last = math.nan
+    first, last = seconds_of(start), seconds_of(end)
     if not (0 <= first < math.inf and 0 <= last < math.inf):
         raise VocalFlowsError(f"{where} has the times {start!r} and {end!r}: both must be seconds.")
     return Item(id, text, first, max(first, last), trusted=last > first)
 
 
-def jamendo_corpus(dataset: DatasetFiles) -> Corpus:
+def _rows(dataset: DatasetFiles) -> list[dict[str, str]]:
     (table,) = dataset.fetch([_TABLE])
-    rows = [row for _, row in read_rows(table, _SONG_COLUMNS, required="Filepath")]
+    return [row for _, row in read_rows(table, _SONG_COLUMNS, required="Filepath")]
+
+
+def jamendo_corpus(dataset: DatasetFiles) -> Corpus:
+    rows = _rows(dataset)
     english = [row for row in rows if is_english(row["Language"])]
     notice = english_notice(dataset.name, len(english), len(rows))
-    files = [_files_of(dataset, row["Filepath"]) for row in english]
+    files = [_files_of(dataset, row["Filepath"], (_LYRICS, _LINES, *_WORD_FILES), "en") for row in english]
     dataset.fetch(name for names in files for name in names)
     songs = tuple(
         _song(row, *(dataset.folder / name for name in names))
@@ -60,14 +94,40 @@ def jamendo_corpus(dataset: DatasetFiles) -> Corpus:
     return Corpus(dataset.name, songs, BY_PEOPLE, ("song", "line", "word"), ("mix",), (notice,))
 
 
-def _files_of(dataset: DatasetFiles, audio: str) -> list[str]:
+def timed_songs(dataset: DatasetFiles, language: str | None, *, with_audio: bool) -> list[TimedSong]:
+    """The songs of one language, or of all. Only an aligner needs the audio and the lyrics' lines."""
+    if not is_jamendo(dataset):
+        raise VocalFlowsError(
+            f"{dataset.name} is not in the JamendoLyrics layout: it needs {_TABLE} and annotations/words/."
+        )
+    listing = [(row["Filepath"], language_code(row["Language"])) for row in _rows(dataset)]
+    chosen = [(audio, code) for audio, code in listing if not language or code == language_code(language)]
+    if language and not chosen:
+        codes = listed(sorted({code for _, code in listing}))
+        raise VocalFlowsError(f"{dataset.name} has no songs in the language {language!r}: it has {codes}.")
+    ids = [unicodedata.normalize("NFC", printable(Path(audio).stem.strip())) for audio, _ in chosen]
+    if repeated := [id for id, count in Counter(ids).items() if count > 1]:
+        raise VocalFlowsError(f"{_TABLE} lists {listed(repeated)} more than once.")
+    texts = (_LYRICS, *_WORD_FILES) if with_audio else _WORD_FILES
+    files = [_files_of(dataset, audio, texts, code if with_audio else None) for audio, code in chosen]
+    dataset.fetch(name for names in files for name in names)
+    songs = []
+    for id, (_, code), names in zip(ids, chosen, files, strict=True):
+        *inputs, words, times = (dataset.folder / name for name in names)
+        lyrics, mix = (read_text(inputs[1]), inputs[0]) if with_audio else ("", None)
+        songs.append(TimedSong(id, code, _words(id, words, times), lyrics, mix))
+    return songs
+
+
+def _files_of(dataset: DatasetFiles, audio: str, texts: Sequence[str], language: str | None) -> list[str]:
+    """A song's audio, if its `language` is given, and then its files of the patterns `texts`."""
     # On the Hub the audio is stored by language, and mp3/ holds only links to it.
-    wanted = [dataset.find(f"subsets/en/mp3/{audio}") or f"mp3/{audio}"]
-    wanted += [pattern.format(posixpath.splitext(audio)[0]) for pattern in _TEXT_FILES]
+    wanted = [dataset.find(f"subsets/{language}/mp3/{audio}") or f"mp3/{audio}"] if language else []
+    wanted += [pattern.format(posixpath.splitext(audio)[0]) for pattern in texts]
     if missing := [name for name in wanted if not dataset.find(name)]:
         raise VocalFlowsError(f"{_TABLE} lists {audio!r}, but {dataset.name} lacks {', '.join(missing)}.")
     names = list(filter(None, map(dataset.find, wanted)))
-    for name in names[1:]:  # their text goes into submissions
+    for name in names[-len(texts) :]:  # their text goes into submissions
         _require_inside(dataset, name)
     return names
 
