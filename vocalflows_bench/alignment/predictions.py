@@ -13,7 +13,7 @@ from vocalflows_data.errors import VocalFlowsError, listed
 from vocalflows_data.io.tables import read_rows
 from vocalflows_data.io.text import read_text
 
-_ENDINGS = ("_align.csv", ".csv", ".tsv", ".json", ".alignment.json")
+_ENDINGS = ("_align.csv", ".csv", ".tsv", ".json")
 _COLUMNS = {"start": ("start", "wordstart", "starttime", "onset", "begin"), "doubtful": ("doubtful",)}
 _TRUTHS = {"true": True, "1": True, "yes": True, "false": False, "0": False, "no": False, "": False}
 _NUMBER_FIRST = re.compile(r'[\s,;]*"?([-+]?\.?\d|nan\b)', re.IGNORECASE)
@@ -79,9 +79,9 @@ def _rows(path: Path) -> list[_Row]:
     text = read_text(path)
     if path.suffix.lower() == ".json":
         return _json_rows(path.name, text)
-    if not text.strip():
+    if not text.strip(" \t\n,;"):
         return []
-    if _NUMBER_FIRST.match(text):
+    if _NUMBER_FIRST.match(text) or not any(header in text.lower() for header in _COLUMNS["start"]):
         return _bare_rows(path.name, text)
     return [(f"Line {n}", r["start"], r["doubtful"]) for n, r in read_rows(path, _COLUMNS, required="start")]
 

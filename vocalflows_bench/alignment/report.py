@@ -52,9 +52,10 @@ def _share(part: int, whole: int) -> str:
 def facts(result: AlignmentResult) -> dict[str, str]:
     songs, flags = len(result.songs), result.flags
     words = sum(song.words for song in result.songs)
+    size = f"{songs:,} song{'s' * (songs != 1)}, {words:,} words"
     found = {
         "Aligner": model_label(result.model),
-        "Test set": f"{result.test_set}, checksum {result.checksum[:12]}; {songs:,} songs, {words:,} words",
+        "Test set": f"{result.test_set}, checksum {result.checksum[:12]}; {size}",
         **dict(zip(HEADINGS, _cells(result.means, result.intervals), strict=True)),
         "Intervals": f"95%, by bootstrap over {songs} songs"
         + (": too few, so the true range is wider" if songs < FEW_GROUPS else "")

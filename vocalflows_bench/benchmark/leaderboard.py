@@ -190,9 +190,8 @@ def leaderboard(*sources: str | Path) -> Leaderboard:
     'open-songs test'
     """
     aligners = alignment.MAINTAINERS_FORMAT.read(alignment.MAINTAINERS_FILE).results
-    entries: list[tuple[Result | AlignmentResult, str]] = [
-        (result, MAINTAINERS) for result in (*MAINTAINERS_FORMAT.read(MAINTAINERS_FILE).results, *aligners)
-    ]
+    entries: list[tuple[Result | AlignmentResult, str]] = [(result, MAINTAINERS) for result in aligners]
+    entries += [(result, MAINTAINERS) for result in MAINTAINERS_FORMAT.read(MAINTAINERS_FILE).results]
     problems = []
     for source in sources:
         if not (paths := _submissions(source)):

@@ -134,6 +134,7 @@ def test_named_columns_and_json(tmp_path, name, text, doubtful):
         ({"Été.csv": "0.5"}, "Été has 2 words, but 1 are predicted"),
         ({"Été.csv": ""}, "Été has 2 words, but 0 are predicted"),
         ({"Été.csv": "nan,1\n2.5,3"}, "Line 1 of Été.csv has the start 'nan'"),
+        ({"Été.csv": "n/a,1\n2.5,3"}, "Line 1 of Été.csv has the start 'n/a'"),
         ({"Été.csv": "0.5,1\n,3"}, "Line 2 of Été.csv has the start ''"),
         ({"Été.csv": "start\n0.5\n-0.1"}, "Line 3 of Été.csv has the start '-0.1'"),
         ({"Été.csv": "250.0\n40000.0"}, "must be seconds, from 0 to 7,200"),
