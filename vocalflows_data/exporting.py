@@ -1,125 +1,34 @@
-"""`export`: a build's alignments as Praat TextGrids, word-timed LRC files or HTK phoneme labels."""
+"""`export`: a build's alignments, as a file for each song or as lhotse manifests."""
 
-from collections.abc import Iterable, Iterator
-from itertools import zip_longest
+import gzip
+import json
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any
 
-from vocalflows_data.alignment.result import Alignment, SungLine
-from vocalflows_data.audio import Seconds
+from vocalflows_data.alignment.formats import FORMATS, formatted, phoneme_label
+from vocalflows_data.alignment.result import Alignment, SungLine, SungPhoneme, SungWord
+from vocalflows_data.audio import VOICE_RATE, Seconds
+from vocalflows_data.audio.codec import read_audio
 from vocalflows_data.building.store import Build
+from vocalflows_data.dataset.rows import BuiltSong
 from vocalflows_data.errors import VocalFlowsError, require_one_of
-from vocalflows_data.licenses import SongInfo
-from vocalflows_data.lyrics.lrc import lrc_text, lrc_time
 from vocalflows_data.output import OutputFolder, OutputKind
 
-_LAB_UNITS_A_SECOND = 10_000_000
-
-
-class Interval(NamedTuple):
-    """A gap's label is empty."""
-
-    start: Seconds
-    end: Seconds
-    label: str
-
-
-def _covering(labelled: Iterable[Interval], duration: Seconds) -> list[Interval]:
-    """The intervals with gaps between them filled, so that they cover the whole song."""
-    intervals = []
-    reached = 0.0
-    for start, end, label in labelled:
-        # The aligner's last frame may end just past the audio.
-        start, end = max(start, reached), min(end, duration)
-        if end <= start:  # unsung
-            continue
-        if start > reached:
-            intervals.append(Interval(reached, start, ""))
-        intervals.append(Interval(start, end, label))
-        reached = end
-    if reached < duration:
-        intervals.append(Interval(reached, duration, ""))
-    return intervals
-
-
-def _tiers(alignment: Alignment) -> dict[str, list[Interval]]:
-    """Phonemes are labelled in ARPAbet, with a vowel's stress as a digit."""
-    tiers = {
-        "lines": (Interval(line.start, line.end, line.text) for line in alignment.lines),
-        "words": (Interval(word.start, word.end, word.text) for word in alignment.words()),
-        "phonemes": (
-            Interval(sung.start, sung.end, sung.phoneme + ("" if sung.stress is None else str(sung.stress)))
-            for word in alignment.words()
-            for sung in word.phonemes
-        ),
-    }
-    return {name: _covering(intervals, alignment.duration) for name, intervals in tiers.items()}
-
-
-def _lab_rows(alignment: Alignment, _: SongInfo) -> Iterator[str]:
-    for start, end, label in _tiers(alignment)["phonemes"]:
-        yield f"{round(start * _LAB_UNITS_A_SECOND)} {round(end * _LAB_UNITS_A_SECOND)} {label or 'sil'}"
-
-
-def _stamped_text(line: SungLine) -> str:
-    """The line as written. What is not sung, such as a lone dash, has no stamp."""
-    parts = []
-    words = list(line.words)
-    for written in line.text.split():
-        is_sung = words and written == words[0].text
-        parts.append(f"<{lrc_time(words.pop(0).start)}>{written}" if is_sung else written)
-    return lrc_text(" ".join(parts))
-
-
-def _lrc_rows(alignment: Alignment, song: SongInfo) -> Iterator[str]:
-    for tag, text in (("ar", song.artist), ("ti", song.title)):
-        if text:
-            yield f"[{tag}:{lrc_text(text)}]"
-    sung = [line for line in alignment.lines if line.end > line.start]
-    for line, following in zip_longest(sung, sung[1:]):
-        yield f"[{lrc_time(line.start)}]{_stamped_text(line)} <{lrc_time(line.end)}>"
-        # A row with no words clears the screen, and is the only way that plain LRC gives an end.
-        if following is None or lrc_time(following.start) != lrc_time(line.end):
-            yield f"[{lrc_time(line.end)}]"
-
-
-def _quoted(text: str) -> str:
-    return '"' + text.replace('"', '""') + '"'
-
-
-def _textgrid_rows(alignment: Alignment, _: SongInfo) -> Iterator[str]:
-    tiers = _tiers(alignment)
-    yield from ('File type = "ooTextFile"', 'Object class = "TextGrid"', "")
-    yield from ("xmin = 0", f"xmax = {alignment.duration}", "tiers? <exists>", f"size = {len(tiers)}")
-    yield "item []:"
-    for tier, (name, intervals) in enumerate(tiers.items(), start=1):
-        yield f"    item [{tier}]:"
-        yield '        class = "IntervalTier"'
-        yield f"        name = {_quoted(name)}"
-        yield "        xmin = 0"
-        yield f"        xmax = {alignment.duration}"
-        yield f"        intervals: size = {len(intervals)}"
-        for number, interval in enumerate(intervals, start=1):
-            yield f"        intervals [{number}]:"
-            yield f"            xmin = {interval.start}"
-            yield f"            xmax = {interval.end}"
-            yield f"            text = {_quoted(interval.label)}"
-
-
-# Each format's file extension, and what gives the lines of its file.
-FORMATS = {"textgrid": (".TextGrid", _textgrid_rows), "lrc": (".lrc", _lrc_rows), "lab": (".lab", _lab_rows)}
+LHOTSE = "lhotse"
 
 
 def export(data: str | Path, format: str, out: str | Path, *, force: bool = False) -> list[Path]:
-    """Write the alignment of each song of the build `data` to the folder `out`, named by the song's id.
+    """Write the alignments of the build `data` to the folder `out`. Returns the files.
 
-    `format` is "textgrid", "lrc" or "lab". `force` allows a folder that is not empty. Returns the files.
+    `format` is "json", "lrc", "srt", "ass", "csv", "textgrid" or "lab", for a file named by each song's id,
+    or "lhotse", for a recordings and a supervisions manifest. `force` allows a folder that is not empty.
 
     >>> [path.name for path in vocalflows.export("data", "lrc", "karaoke")]
     ['morning.lrc', 'river.lrc', 'summer.lrc']
     """
-    require_one_of("format", format, FORMATS)
-    build, (suffix, rows_of) = Build(Path(data)), FORMATS[format]
+    require_one_of("format", format, [*FORMATS, LHOTSE])
+    build = Build(Path(data))
     songs = build.manifest().songs
     if not songs:
         raise VocalFlowsError(f"The build {data} holds no songs.")
@@ -127,9 +36,79 @@ def export(data: str | Path, format: str, out: str | Path, *, force: bool = Fals
     for song in songs:
         if not build.entry(song.key).folder.is_dir():
             raise VocalFlowsError(f"{build.folder} lacks the alignment of {song.id}: build it again.")
+    files = _lhotse_manifests(build, songs) if format == LHOTSE else _song_files(build, songs, format)
+    paths = []
     with folder.writing():
-        for song in songs:
-            rows = rows_of(build.entry(song.key).alignment(), song)
-            folder.write(song.id + suffix, "".join(f"{row}\n" for row in rows).encode())
+        for name, content in files:
+            folder.write(name, content)
+            paths.append(folder.path / name)
         folder.add()  # several builds may share a folder
-    return [folder.path / (song.id + suffix) for song in songs]
+    return paths
+
+
+def _song_files(build: Build, songs: Sequence[BuiltSong], format: str) -> Iterator[tuple[str, bytes]]:
+    for song in songs:
+        text = formatted(build.entry(song.key).alignment(), format, song)
+        yield song.id + FORMATS[format].suffix, text.encode(FORMATS[format].encoding)
+
+
+def _lhotse_manifests(build: Build, songs: Sequence[BuiltSong]) -> list[tuple[str, bytes]]:
+    recordings, supervisions = [], []
+    for song in songs:
+        stored = build.entry(song.key)
+        recording = _recording(song, stored.vocals)
+        if lines := _json_lines(_supervisions(song, stored.alignment(), recording["duration"])):
+            recordings.append(_json_lines([recording]))
+            supervisions.append(lines)
+    if not supervisions:
+        raise VocalFlowsError(f"Every line of {build.folder} is flagged, so there is nothing to train on.")
+    manifests = {"recordings.jsonl.gz": recordings, "supervisions.jsonl.gz": supervisions}
+    return [(name, gzip.compress(b"".join(parts), 6, mtime=0)) for name, parts in manifests.items()]
+
+
+def _json_lines(records: Iterable[dict[str, Any]]) -> bytes:
+    """In ASCII, since lhotse reads a manifest in the locale's encoding."""
+    return "".join(f"{json.dumps(record)}\n" for record in records).encode()
+
+
+def _recording(song: BuiltSong, vocals: Path) -> dict[str, Any]:
+    count = len(read_audio(vocals, VOICE_RATE))
+    return {
+        "id": song.id,
+        "sources": [{"type": "file", "channels": [0], "source": str(vocals.resolve())}],
+        "sampling_rate": VOICE_RATE,
+        "num_samples": count,
+        "duration": count / VOICE_RATE,
+        "channel_ids": [0],
+    }
+
+
+def _supervisions(song: BuiltSong, alignment: Alignment, duration: Seconds) -> Iterator[dict[str, Any]]:
+    """As in lhotse, the times of words and phones count from the start of the recording."""
+
+    def length(sung: SungLine | SungWord | SungPhoneme) -> Seconds:
+        return round(min(sung.end, duration) - sung.start, 8)  # the last frame may end just past the audio
+
+    for number, line in enumerate(alignment.lines):
+        if line.flag or any(word.doubtful for word in line.words) or length(line) <= 0:
+            continue
+        tiers: dict[str, list[tuple[str, SungWord | SungPhoneme]]] = {
+            "word": [(word.text, word) for word in line.words],
+            "phone": [(phoneme_label(sung), sung) for word in line.words for sung in word.phonemes],
+        }
+        yield {
+            "id": f"{song.id}-l{number:04d}",
+            "recording_id": song.id,
+            "start": line.start,
+            "duration": length(line),
+            "channel": 0,
+            "text": line.text,
+            "language": song.language,
+            "speaker": song.artist or song.id,
+            "custom": {"split": song.split, "license": song.license, "confidence": line.confidence},
+            "alignment": {
+                name: [[label, sung.start, max(0.0, length(sung)), sung.confidence] for label, sung in items]
+                for name, items in tiers.items()
+                if items
+            },
+        }

@@ -1,71 +1,21 @@
+import gzip
+import json
 import shutil
-from dataclasses import asdict
+from dataclasses import replace
 
+import numpy as np
 import pytest
 from praatio.textgrid import openTextgrid
 
+from tests.data.alignments import ALIGNMENT, line, make_build, without_phonemes, word
 from vocalflows.cli import main
-from vocalflows_data.alignment.result import FOREIGN, UNSUNG, Alignment, SungLine, SungPhoneme, SungWord
-from vocalflows_data.building.store import ANALYSIS_FORMAT, AnalysisRecord, Build, manifest_bytes
-from vocalflows_data.dataset.rows import BuiltSong
+from vocalflows_data.alignment.formats import FORMATS
+from vocalflows_data.alignment.result import UNSURE, Alignment
+from vocalflows_data.audio import VOICE_RATE, cut
+from vocalflows_data.building.store import Build
 from vocalflows_data.errors import VocalFlowsError
-from vocalflows_data.exporting import FORMATS, export
-from vocalflows_data.io.files import write_bytes
+from vocalflows_data.exporting import export
 from vocalflows_data.lyrics import parse_lyrics
-
-
-def word(text, *phonemes):
-    sung = tuple(SungPhoneme(name, stress, text, 0, start, end, 0.9) for name, stress, start, end in phonemes)
-    return SungWord(text, sung[0].start, sung[-1].end, 0.9, sung)
-
-
-def line(text, *words):
-    return SungLine(text, words[0].start, words[-1].end, 0.9, None, words)
-
-
-ALIGNMENT = Alignment(
-    61.0,
-    False,
-    (
-        SungLine("Привет", 0.5, 0.5, 0.0, FOREIGN, ()),
-        line(
-            '"Oh" - café',
-            word('"Oh"', ("OW", 1, 0.5, 1.0)),
-            word("café", ("K", None, 1.25, 1.3), ("EY", 2, 1.3, 2.07)),
-        ),
-        SungLine("never", 2.07, 2.07, 0.0, UNSUNG, (SungWord("never", 2.07, 2.07, 0.0, ()),)),
-        line("[I]", word("[I]", ("AY", 1, 2.07, 3.0))),
-        line("a", word("a", ("AH", 0, 59.996, 61.01))),
-    ),
-    (),
-)
-
-
-def make_build(folder, *ids):
-    build = Build(folder)
-    songs = tuple(
-        BuiltSong(
-            id=id,
-            artist="Ann\nLee",
-            title="Blue [live]",
-            license="",
-            source="",
-            split="train",
-            language="en",
-            separator="none",
-            mix_format="flac",
-            key=f"key{number}",
-            isrc="",
-            built_with="",
-        )
-        for number, id in enumerate(ids)
-    )
-    write_bytes(folder / "build.json", manifest_bytes({"command": "build", "songs": [*map(asdict, songs)]}))
-    for song in songs:
-        ANALYSIS_FORMAT.write(
-            build.entry(song.key).folder / "alignment.json", AnalysisRecord(ALIGNMENT, [], "")
-        )
-    return folder
 
 
 @pytest.fixture
@@ -141,7 +91,7 @@ def test_force_adds_to_an_earlier_export(data, tmp_path):
 def test_bad_input_names_its_cause_and_writes_nothing(data, tmp_path):
     shutil.rmtree(Build(data).entry("key1").folder)
     for folder, format, cause in [
-        (data, "srt", "choose from textgrid, lrc, lab"),
+        (data, "vtt", "choose from json, lrc, srt, ass, csv, textgrid, lab, lhotse"),
         (tmp_path, "lab", "is not a build"),
         (make_build(tmp_path / "empty"), "lab", "holds no songs"),
         (make_build(tmp_path / "damaged", "../blue"), "lab", "is no id"),
@@ -150,3 +100,61 @@ def test_bad_input_names_its_cause_and_writes_nothing(data, tmp_path):
         with pytest.raises(VocalFlowsError, match=cause):
             export(folder, format, tmp_path / "out")
     assert not (tmp_path / "out").exists()
+
+
+def test_lhotse_validates_the_manifests_and_cuts_the_audio_of_each_trusted_line(
+    tmp_path, monkeypatch, capsys
+):
+    lhotse = pytest.importorskip("lhotse")
+    doubted = line("no", replace(word("no", ("OW", 1, 4.0, 5.0)), doubtful=True))
+    flagged = replace(line("not", word("not", ("AA", 1, 5.0, 6.0))), flag=UNSURE)
+    lines = (*ALIGNMENT.lines[:4], doubted, flagged, line("a", word("a", ("AH", 0, 6.5, 7.01))))
+    vocals = np.random.default_rng(0).uniform(-0.5, 0.5, 7 * VOICE_RATE + 1).astype(np.float32)
+    make_build(tmp_path / "data", "blue", "red", alignment=Alignment(7.0, False, lines, ()), vocals=vocals)
+    monkeypatch.chdir(tmp_path)
+    assert main(["export", "data", "--format", "lhotse", "--out", "out"]) == 0
+    assert capsys.readouterr().out == "Manifests exported to out: 2.\n"
+    monkeypatch.chdir("out")
+    recordings, supervisions = (lhotse.load_manifest(f"{n}.jsonl.gz") for n in ("recordings", "supervisions"))
+    lhotse.validate_recordings_and_supervisions(recordings, supervisions, read_data=True)
+    assert [each.id for each in supervisions][:4] == ["blue-l0001", "blue-l0003", "blue-l0006", "red-l0001"]
+    first = supervisions["red-l0001"]
+    assert (first.speaker, first.language, first.split, first.license) == (
+        "Ann\nLee",
+        "en",
+        "train",
+        "CC0-1.0",
+    )
+    assert first.alignment["word"] == [('"Oh"', 0.5, 0.5, 0.9), ("café", 1.25, 0.82, 0.9)]
+    assert [(phone.symbol, phone.end) for phone in first.alignment["phone"]] == [
+        ("OW1", 1),
+        ("K", 1.3),
+        ("EY2", 2.07),
+    ]
+    cuts = list(lhotse.CutSet.from_manifests(recordings, supervisions).trim_to_supervisions())
+    for each, sung in zip(cuts, [lines[1], lines[3], lines[6]] * 2, strict=True):
+        assert [supervision.text for supervision in each.supervisions] == [sung.text]
+        np.testing.assert_allclose(
+            each.load_audio()[0], cut(vocals, VOICE_RATE, sung.start, sung.end), atol=1e-4
+        )
+
+
+def test_lhotse_gets_no_phones_of_other_languages_and_no_build_of_flagged_lines(tmp_path):
+    vocals = np.zeros(3 * VOICE_RATE, np.float32)
+    french = make_build(tmp_path / "french", "a", alignment=without_phonemes(ALIGNMENT, "fr"), vocals=vocals)
+    rows = [
+        *map(
+            json.loads, gzip.decompress(export(french, "lhotse", tmp_path / "a")[1].read_bytes()).splitlines()
+        )
+    ]
+    assert [(row["language"], list(row["alignment"])) for row in rows] == [("fr", ["word"])] * 2
+    unsung = make_build(
+        tmp_path / "unsung", "a", alignment=replace(ALIGNMENT, lines=ALIGNMENT.lines[2:3]), vocals=vocals
+    )
+    with pytest.raises(VocalFlowsError, match=r"Every line of .* is flagged"):
+        export(unsung, "lhotse", tmp_path / "b")
+    assert not (tmp_path / "b").exists()
+
+
+def test_a_csv_file_starts_with_a_byte_order_mark(data, tmp_path):
+    assert export(data, "csv", tmp_path / "out")[0].read_bytes().startswith(b"\xef\xbb\xbftext,")

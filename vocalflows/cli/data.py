@@ -209,14 +209,16 @@ def add_export(commands: Commands) -> None:
         "--format",
         required=True,
         type=str.lower,
-        choices=("textgrid", "lrc", "lab"),
-        help="Praat TextGrid, word-timed LRC, or HTK phoneme labels",
+        choices=("json", "lrc", "srt", "ass", "csv", "textgrid", "lab", "lhotse"),
+        help="ass has karaoke tags, and lab phonemes; lhotse is two manifests, and the others a file a song",
     )
-    add_out(parser, "DIR", "the folder to write to, one file for each song")
+    add_out(parser, "DIR", "the folder to write to")
     add_force(parser)
 
 
 def _export(options: argparse.Namespace) -> int:
     paths = vocalflows.export(**given(options))
-    print(f"Songs exported to {options.out}: {len(paths)}.")
+    print(
+        f"{'Manifests' if options.format == 'lhotse' else 'Songs'} exported to {options.out}: {len(paths)}."
+    )
     return 0

@@ -2,6 +2,8 @@
 
 import re
 from bisect import bisect_right
+from collections.abc import Iterator
+from typing import NamedTuple
 
 from vocalflows_data.lyrics.lines import Line, check_line_count, make_line
 from vocalflows_data.lyrics.plain import split_repeat, split_tag
@@ -14,6 +16,14 @@ _WORD_STAMP = re.compile(rf"[<\[]{_TIME}[>\]]")
 _METADATA = re.compile(r"\[[a-z#]+\s*:.*\]", re.IGNORECASE)
 _OFFSET = re.compile(r"\[offset\s*:\s*([+-]?\d{1,9})\s*(?:ms)?\s*\]", re.IGNORECASE)
 _SINGER = re.compile(r"^(?:[MFD]|v\d):\s*")
+_BRACKETS = re.compile(r"\[[^\[\]]*\]|\{[^{}]*\}")
+_MARK = "\0"  # stands for a word stamp while a row is split into words
+
+
+class StampedWord(NamedTuple):
+    text: str
+    start: float
+    end: float | None
 
 
 def is_lrc(text: str) -> bool:
@@ -24,16 +34,9 @@ def is_lrc(text: str) -> bool:
 
 
 def parse_lrc(text: str) -> list[Line]:
-    # A positive offset shows the lyrics sooner.
-    offset = int(match[1]) / 1000 if (match := _OFFSET.search(text)) else 0.0
-    entries: list[tuple[list[float], list[str]]] = []
-    for row in _rows(text):
-        if stamps := _LEADING_STAMPS.match(row):
-            starts = [round(max(0.0, _seconds(stamp) - offset), 3) for stamp in _STAMP.finditer(stamps[0])]
-            entries.append((starts, [_words(row[stamps.end() :])]))
-        elif entries:
-            entries[-1][1].append(_words(row))  # a long line that was wrapped
-    timed = [(start, " ".join(words)) for starts, words in entries for start in starts]
+    offset = _offset(text)
+    entries = [(starts, " ".join(map(_words, rows))) for starts, rows in _entries(text)]
+    timed = [(_moved(start, -offset), words) for starts, words in entries for start in starts]
     check_line_count(len(timed))
     timed.sort(key=lambda entry: entry[0])
     # Stamps with no words count here: they mark where the singing stops.
@@ -42,6 +45,21 @@ def parse_lrc(text: str) -> list[Line]:
     return [
         line for start, words in timed if (line := make_line(words, start, ends[bisect_right(times, start)]))
     ]
+
+
+def stamped_words(text: str) -> Iterator[StampedWord]:
+    """The words that have time stamps of their own, in the order of `parse_lrc`'s lines."""
+    offset = _offset(text)
+    lines = []
+    for starts, rows in _entries(text):
+        if words := list(_stamped_in(rows, starts[0])):
+            # A line with several stamps is sung several times, and its word stamps are for one of them.
+            timed = min((abs(start - words[0].start), start) for start in starts)[1]
+            lines += [(start, start - timed - offset, words) for start in starts]
+            check_line_count(len(lines))
+    for _, shift, words in sorted(lines, key=lambda line: line[0]):
+        for word, start, end in words:
+            yield StampedWord(word, _moved(start, shift), None if end is None else _moved(end, shift))
 
 
 def lrc_text(text: str) -> str:
@@ -56,6 +74,54 @@ def lrc_time(seconds: float) -> str:
 
 def _rows(text: str) -> list[str]:
     return [row for raw in text.split("\n") if (row := raw.strip()) and not _METADATA.fullmatch(row)]
+
+
+def _entries(text: str) -> list[tuple[list[float], list[str]]]:
+    """The leading stamps of each line, and its rows without them."""
+    entries: list[tuple[list[float], list[str]]] = []
+    for row in _rows(text):
+        if stamps := _LEADING_STAMPS.match(row):
+            entries.append(([*map(_seconds, _STAMP.finditer(stamps[0]))], [row[stamps.end() :]]))
+        elif entries:
+            entries[-1][1].append(row)  # a long line that was wrapped
+    return entries
+
+
+def _offset(text: str) -> float:
+    """A positive offset shows the lyrics sooner."""
+    return int(match[1]) / 1000 if (match := _OFFSET.search(text)) else 0.0
+
+
+def _moved(time: float, shift: float) -> float:
+    return round(max(0.0, time + shift), 3)
+
+
+def _stamped_in(rows: list[str], line_start: float) -> Iterator[StampedWord]:
+    """Of the stamps between two words, the last starts the second word, and one before it ends the first."""
+    row = _SINGER.sub("", " ".join(rows))
+    if not (times := [_seconds(stamp) for stamp in _WORD_STAMP.finditer(row)]):
+        return
+    sung = set(_BRACKETS.sub(" ", " ".join(map(_words, rows))).split())
+    # A bracket may hold stamps, which must still be counted.
+    marked = _BRACKETS.sub(lambda tag: " " + _MARK * tag[0].count(_MARK), _WORD_STAMP.sub(_MARK, row))
+    words: list[str] = []
+    gaps: list[list[float]] = [[]]
+    remaining = iter(times)
+    for piece in marked.split():
+        stamps, word = [next(remaining) for _ in range(piece.count(_MARK))], piece.replace(_MARK, "")
+        if word in sung and (line := make_line(word)) and line.tokens:
+            # Stamps inside a word time its syllables.
+            before, after = len(piece) - len(piece.lstrip(_MARK)), len(piece) - len(piece.rstrip(_MARK))
+            gaps[-1] += stamps[:before]
+            words.append(word)
+            gaps.append(stamps[len(stamps) - after :])
+        else:
+            gaps[-1] += stamps
+    gaps[0].insert(0, line_start)
+    for number, word in enumerate(words, start=1):
+        if starts := gaps[number - 1]:
+            ends = gaps[number] if number == len(words) else gaps[number][:-1]
+            yield StampedWord(word, starts[-1], ends[0] if ends else None)
 
 
 def _words(row: str) -> str:
