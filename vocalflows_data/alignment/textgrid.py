@@ -45,7 +45,7 @@ def _interval_tiers(path: Path) -> list[tuple[str, list[_Interval]]]:
         grid = parseTextgridStr(f'"ooTextFile short"\n"TextGrid"\n\n{body}\n', includeEmptyIntervals=True)
         stored = [tier for tier in grid["tiers"] if tier["class"] == "IntervalTier"]
         sizes = zip(stored, map(int, _STATED_SIZE.findall(body)), strict=True)
-        tiers = [(tier, size, [_interval(*entry, path) for entry in tier["entries"]]) for tier, size in sizes]
+        tiers = [(tier, size, [_interval(path, *entry) for entry in tier["entries"]]) for tier, size in sizes]
     except (ValueError, IndexError) as error:
         raise VocalFlowsError(
             f"{path.name} is damaged, or is not a TextGrid: in Praat, use 'Save as text file'."
@@ -58,7 +58,7 @@ def _interval_tiers(path: Path) -> list[tuple[str, list[_Interval]]]:
     return [(tier["name"], intervals) for tier, _, intervals in tiers]
 
 
-def _interval(start: str, end: str, label: str, path: Path) -> _Interval:
+def _interval(path: Path, start: str, end: str, label: str) -> _Interval:
     try:
         return float(start), float(end), label
     except ValueError as error:
