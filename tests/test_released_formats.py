@@ -143,7 +143,11 @@ def test_a_build_is_built_over(copy_of, release):
     table.write_text(table.read_text().replace("Ann,River", "Ann,Brook"))
     result = vocalflows.build(songs, build)
     assert [(song.title, song.split) for song in result.songs] == [("Brook", "train"), ("Story", "test")]
-    assert_holds_whole(build, ["river", "story"])
+    assert [row["lyrics"] for row in rows_of(build, "songs")] == list(LYRICS.values())
+    for row in rows_of(build, "songs"):
+        assert np.array_equal(row["vocals"]["array"], sung(row["id"]))
+        assert " ".join(phoneme["phoneme"] for phoneme in row["phonemes"]) == PHONEMES[row["id"]]
+        assert [word["guessed"] for word in row["words"]] == [False] * 3
     assert len(list(build.rglob("*.parquet"))) == 8
 
 

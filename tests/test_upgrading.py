@@ -12,7 +12,8 @@ from tests.dummies import RELEASED, files_of, silence
 from tests.hub_stand_in import Repo
 from vocalflows_data.audio import VOICE_RATE
 from vocalflows_data.audio.codec import encode_audio, read_audio
-from vocalflows_data.io.files import file_digest
+from vocalflows_data.dataset.schema import CONFIGS, Table, to_table
+from vocalflows_data.dataset.upgrade import upgraded_row
 
 each_release = pytest.mark.parametrize("release", ["0.1.0", "0.2.0"])
 
@@ -54,15 +55,28 @@ def test_a_build_loses_a_removed_song_and_nothing_else(copy_of, release):
     assert "Story" not in (build / "songs" / "README.md").read_text()
 
 
-def test_building_over_the_last_release_analyses_no_song_again(copy_of, monkeypatch):
-    songs, build = copy_of("0.2.0", "songs"), copy_of("0.2.0", "build")
-    stored = {
-        name: content for name, content in files_of(build).items() if name.endswith((".parquet", ".npy"))
-    }
-    monkeypatch.delattr("vocalflows_data.building.analysis.align_song")
-    result = vocalflows.build(songs, build)
-    assert [song.id for song in result.songs] == ["river", "story"]
-    assert stored.items() <= files_of(build).items()
+@each_release
+def test_a_build_is_published_in_todays_schema(copy_of, release, tmp_path):
+    build = copy_of(release, "build")
+    vocalflows.publish(build, to_dir=tmp_path / "repo")
+    for config in CONFIGS:
+        schemas = [Table(path).schema() for path in (tmp_path / "repo" / config).iterdir()]
+        assert schemas == [to_table(config, []).schema] * 2
+    splits = vocalflows.load_dataset(tmp_path / "repo", "words")
+    assert [(row["language"], row["guessed"]) for rows in splits.values() for row in rows] == [
+        ("en", guessed) for guessed in (False, None) for _ in range(3)
+    ]
+
+
+def test_in_version_1_the_words_of_a_flagged_line_are_doubtful():
+    lines = [{"flag": None, "word_count": 1}, {"flag": "unsure", "word_count": 2}]
+    words = [{"text": text} for text in ("Ytterbium,", "river", "bends")]
+    row = upgraded_row("songs", {"lines": lines, "words": words, "phonemes": [{"word_index": 0}]})
+    assert [(word["doubtful"], word["guessed"]) for word in row["words"]] == [
+        (False, True),
+        *[(True, False)] * 2,
+    ]
+    assert row["phonemes"][0]["guessed"]
 
 
 @each_release
@@ -77,18 +91,7 @@ def test_a_build_keeps_its_splits(copy_of, release):
 
 
 @pytest.mark.parametrize("is_late", [True, False])
-def test_an_analysis_of_a_stem_that_was_never_checked_is_not_trusted(copy_of, is_late, monkeypatch):
-    songs, build = copy_of("0.2.0", "songs"), copy_of("0.2.0", "build")
-    # As if 0.2.0 had been given the changed stem.
-    digests = {path: file_digest(path) for path in songs.iterdir()}
-    monkeypatch.setattr("vocalflows_data.building.pipeline.file_digest", digests.get)
-    spoil(songs / "river.vocals.flac", is_late)
-    result = vocalflows.build(songs, build)
-    assert ("offset of +1.000 s" in " ".join(result.notices), bool(result.failed)) == (is_late, not is_late)
-
-
-@pytest.mark.parametrize("is_late", [True, False])
-def test_nor_is_it_published(copy_of, is_late, tmp_path):
+def test_a_stem_that_was_never_checked_is_not_published(copy_of, is_late, tmp_path):
     build = copy_of("0.2.0", "build")
     for stem in build.glob("analysis/*/vocals.flac"):
         spoil(stem, is_late)

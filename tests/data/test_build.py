@@ -1,7 +1,6 @@
 # ruff: noqa: F811  (the imported fixtures)
 import json
 import os
-import re
 import shutil
 import signal
 import sys
@@ -10,7 +9,7 @@ from multiprocessing import get_context
 import pytest
 
 from tests.data.short_songs import data, songs  # noqa: F401
-from tests.dummies import RELEASED, band, files_of, silence, write_song
+from tests.dummies import band, files_of, silence, write_song
 from vocalflows.cli import main
 from vocalflows_data.audio import VOICE_RATE
 from vocalflows_data.audio.codec import encode_audio
@@ -31,7 +30,9 @@ from vocalflows_data.io.records import RecordFormat
 def aligned(monkeypatch):
     """The first line of each song that is aligned in this process."""
     lines, align = [], analysis.align_song
-    monkeypatch.setattr(analysis, "align_song", lambda *a: lines.append(a[1].lines[0].text) or align(*a))
+    monkeypatch.setattr(
+        analysis, "align_song", lambda *a, **k: lines.append(a[1].lines[0].text) or align(*a, **k)
+    )
     return lines
 
 
@@ -54,7 +55,7 @@ def test_a_new_licence_needs_no_new_alignment(own_songs, own_data, aligned):
 
 
 def test_bad_songs_are_reported_and_the_rest_go_on(own_songs, own_data, capsys):
-    for name in ("empty", "cut", "silent", "band", "crammed", "blank", "spanish"):
+    for name in ("empty", "cut", "silent", "band", "crammed", "blank", "japanese"):
         write_song(own_songs, name, [0], stem=False)
     os.truncate(own_songs / "cut.flac", 20_000)
     (own_songs / "band.flac").write_bytes(encode_audio(10 * band(3 * VOICE_RATE, 0), VOICE_RATE))
@@ -62,9 +63,7 @@ def test_bad_songs_are_reported_and_the_rest_go_on(own_songs, own_data, capsys):
     (own_songs / "empty.flac").write_bytes(b"")
     (own_songs / "silent.flac").write_bytes(encode_audio(silence(4), VOICE_RATE))
     (own_songs / "blank.txt").write_text("[Instrumental]")
-    (own_songs / "spanish.txt").write_text(
-        "Cuando llega la noche quiero cantar contigo\nbajo la luna de mi pueblo"
-    )
+    (own_songs / "japanese.txt").write_text("夜の歌をうたう", "utf-8")
     assert main(["build", str(own_songs), "--out", str(own_data), "--separator", "none"]) == 1
     errors = capsys.readouterr().err
     assert "Failed empty.flac: Cannot read empty.flac as audio" in errors
@@ -73,7 +72,7 @@ def test_bad_songs_are_reported_and_the_rest_go_on(own_songs, own_data, capsys):
     assert "Failed band.flac: The lyrics were not found in the audio" in errors
     assert "Failed crammed.flac: 200 words cannot be sung" in errors
     assert "Failed blank.flac: blank.txt holds no lyrics." in errors
-    assert "Skipped spanish.flac: Its lyrics are not in English (es)." in errors
+    assert "Skipped japanese.flac: Its lyrics are mostly not in Latin script (ja)." in errors
     assert [song.id for song in open_bank(own_data).songs] == ["morning", "river", "summer"]
     assert "The audio is silent." in (own_data / "report.html").read_text()
 
@@ -166,21 +165,9 @@ def test_a_stored_songs_tables_keep_their_names():
     assert song.table("words") == "songs/words/a-b56c8cf8756e2a24.parquet"
 
 
-def test_a_rebuild_over_a_build_of_0_2_0_analyses_no_song_and_renames_no_file(copy_of, monkeypatch):
-    monkeypatch.delattr(analysis, "align_song")
-    result = build(copy_of("0.2.0", "songs"), copy_of("0.2.0", "build"))
-    assert [(song.key, song.table("songs")) for song in result.songs] == [
-        ("bb6c7b5de88611b56141dba9", "songs/songs/river-cea1cfc67363310d.parquet"),
-        ("3173e86f547ca90467a9abcc", "songs/songs/story-d3b356340bfee70e.parquet"),
-    ]
-    now, then = files_of(result.folder), files_of(RELEASED / "0.2.0" / "build")
-    assert now.keys() == then.keys()
-    changed = {name for name in now if now[name] != then[name]}
-    assert changed == {"build.json", "report.html", "songs/README.md", "phonemes/README.md"}
-    assert re.findall(rb"content (\w+)", now["phonemes/README.md"]) == [b"27df54b6df92ebd07dda3963763bd39d"]
-
-
-@pytest.mark.parametrize("key", ["id", "artist", "title", "license", "source", "language", "key"])
+@pytest.mark.parametrize(
+    "key", ["id", "artist", "title", "license", "source", "language", "key", "dataset_version"]
+)
 def test_a_song_in_build_json_needs_every_field_that_names_its_files(data, tmp_path, key):
     record = json.loads((data / "build.json").read_bytes())
     del record["songs"][1][key]

@@ -20,7 +20,11 @@ def card_of(*songs):
     usual = {"artist": "Ann", "separator": "given", "built_with": f"vocalflows 1, {DEFAULT_CTC_MODEL}"}
     usual |= {"split": "train", "duration": 60, "words": 2, "aligned_phonemes": 8, "segments": 6}
     summaries = [SongSummary(**usual | song, phonemes=Counter(AH=6)) for song in songs]
-    return split_card(dataset_card("me/songs", {"songs": {}, "lines": {}}, "", summaries, published=True))
+    return split_card(
+        dataset_card(
+            "me/songs", {"songs": {"train": ["a"]}, "lines": {"train": ["b"]}}, "", summaries, published=True
+        )
+    )
 
 
 def relicensed(songs, build, old, new):

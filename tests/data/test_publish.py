@@ -23,10 +23,10 @@ from vocalflows_data.publishing.publish import publish
 from vocalflows_data.publishing.regenerate import regenerate
 
 # Written out here, and not imported, so that a change to what is published has to be made twice.
-CLIP = {"id", "song_id", "artist", "license", "start", "end"}
+CLIP = {"id", "song_id", "artist", "license", "language", "start", "end"}
 ALLOWED = {
     "songs": {"id", "artist", "title", "isrc", "license", "duration", "fingerprint", "lyrics_hash"}
-    | {"separator", "built_with", "lines.word_count", "phonemes.word_index"}
+    | {"language", "separator", "built_with", "lines.word_count", "phonemes.word_index"}
     | {f"{level}.{time}" for level in ("lines", "words", "phonemes") for time in ("start", "end")},
     "lines": CLIP,
     "words": CLIP,

@@ -100,11 +100,17 @@ def _print_built(result: "BuildResult") -> int:
         notify(f"Skipped {problem.name}: {problem.cause}")
     for problem in result.failed:
         notify(f"Failed {problem.name}: {problem.cause}")
+    bank = (
+        f"The bank has {result.segments:,} segments."
+        if result.segments
+        else "There is no bank, which needs English songs."
+    )
     print(
         f"Songs built: {len(result.songs)}, skipped: {len(result.skipped)}, failed: {len(result.failed)}. "
-        f"The bank has {result.segments:,} segments. See {result.folder / 'report.html'}"
+        f"Doubtful words, which give no clips: {result.doubtful_words:,} of {result.words:,}. "
+        f"{bank} See {result.folder / 'report.html'}"
     )
-    if result.missing_phonemes:
+    if result.segments and result.missing_phonemes:
         print(f"Phonemes that the bank lacks: {' '.join(result.missing_phonemes)}")
     return int(bool(result.failed))
 

@@ -24,7 +24,7 @@ MARGIN: Seconds = 0.1
 class Item:
     """One thing to transcribe: a span of a song in seconds from its start, or all of it if `end` is None.
 
-    `trusted` is false where the aligner flagged the times. Such an item is still scored, so that a test
+    `trusted` is false for a doubtful word or a flagged line. Such an item is still scored, so that a test
     set is the same for everyone, but nothing is trained on it.
     """
 

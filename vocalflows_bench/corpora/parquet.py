@@ -9,11 +9,13 @@ from vocalflows_bench.corpora.hub_dataset import clips_corpus, parquet_clips
 from vocalflows_data.building.store import Manifest
 from vocalflows_data.dataset.reader import NO_SPLIT, DatasetFiles
 from vocalflows_data.dataset.schema import Row, Table
-from vocalflows_data.errors import VocalFlowsError
+from vocalflows_data.dataset.upgrade import doubts_of, language_of
+from vocalflows_data.errors import VocalFlowsError, listed
+from vocalflows_data.lyrics.language import ENGLISH
 
 _SONG_COLUMNS = ("id", "artist", "title", "license", "separator", "lyrics", "lines", "words")
 _CLIPS_NOTICE = (
-    "These clips are cut from the vocals, and lack the flagged lines. The config songs has them all."
+    "These clips are cut from the vocals, and lack what the build doubted. The config songs has them all."
 )
 
 
@@ -28,18 +30,21 @@ def parquet_corpus(
     tables = dict(zip(files, map(Table, dataset.fetch(files)), strict=True))
     columns = _common_columns(tables)
     is_ours = all(table.is_of_a_build() for table in tables.values()) and bool({"lyrics", "text"} & columns)
+    notices: tuple[str, ...] = ()
     if is_ours:
+        tables, notices = _english(f"{name} {split}", tables, columns)
+        files = list(tables)
         _require_unrestricted(tables.values(), columns)
     if is_ours and "lyrics" in columns:
         chosen_splits(name, present, split)
         recordings = (dataset.marker or manifest).recordings or {}
         songs = tuple(song for file in files for song in _songs(tables[file], splits[file], recordings))
-        return Corpus(f"{name} {split}", songs, BY_ALIGNER, ("song", "line", "word"), AUDIO_KINDS)
+        return Corpus(f"{name} {split}", songs, BY_ALIGNER, ("song", "line", "word"), AUDIO_KINDS, notices)
     rows = [row for file in files for row in parquet_clips(tables[file], file, splits[file])]
     corpus = clips_corpus(name, dataset, rows, split)
     if is_ours:
         corpus = _as_vocal_clips(corpus, {song.id: song.title for song in manifest.songs})
-    return corpus.with_notices(*unsplit_notice(splits.items(), chosen))
+    return corpus.with_notices(*notices, *unsplit_notice(splits.items(), chosen))
 
 
 def _common_columns(tables: Mapping[str, Table]) -> frozenset[str]:
@@ -49,6 +54,28 @@ def _common_columns(tables: Mapping[str, Table]) -> frozenset[str]:
         first, second, *_ = kinds.values()
         raise VocalFlowsError(f"{first} and {second} have different columns: give the folder of one dataset.")
     return next(iter(kinds))
+
+
+def _english(
+    name: str, tables: dict[str, Table], columns: frozenset[str]
+) -> tuple[dict[str, Table], tuple[str, ...]]:
+    """The tables of English songs, and a notice of the others. Recognizers and the normaliser are English."""
+    if "language" not in columns:
+        return tables, ()
+    id = "id" if "lyrics" in columns else "song_id"
+    others = {
+        file: f"{row[id]} ({row['language']})"
+        for file, table in tables.items()
+        for row in table.rows([id, "language"])
+        if language_of(row) != ENGLISH
+    }
+    english = {file: table for file, table in tables.items() if file not in others and table.has_rows()}
+    if not english:
+        raise VocalFlowsError(
+            f"{name} has no English song, and transcription is scored and trained on English only. "
+            f"It has {listed(others.values())}."
+        )
+    return english, (f"Not in English, and so left out: {listed(others.values())}.",) if others else ()
 
 
 def _require_unrestricted(tables: Iterable[Table], columns: frozenset[str]) -> None:
@@ -72,8 +99,6 @@ def _as_vocal_clips(corpus: Corpus, titles: Mapping[str, str]) -> Corpus:
 def _songs(table: Table, split: str, recordings: Mapping[str, str]) -> Iterator[CorpusSong]:
     rows = table.rows(_SONG_COLUMNS)
     for row, mix, vocals in zip(rows, table.audio("mix"), table.audio("vocals"), strict=True):
-        line_flags = [line["flag"] for line in row["lines"]]
-        word_flags = [line["flag"] for line in row["lines"] for _ in range(line["word_count"])]
         yield CorpusSong(
             id=row["id"],
             group=row["id"],
@@ -84,15 +109,15 @@ def _songs(table: Table, split: str, recordings: Mapping[str, str]) -> Iterator[
             license=row["license"],
             split=split or "test",
             separator=row["separator"],
-            lines=_items(f"{row['id']}-l", row["lines"], line_flags),
-            words=_items(f"{row['id']}-w", row["words"], word_flags),
+            lines=_items(f"{row['id']}-l", row["lines"], [bool(line["flag"]) for line in row["lines"]]),
+            words=_items(f"{row['id']}-w", row["words"], doubts_of(row)),
             mix=mix,
             vocals=vocals,
         )
 
 
-def _items(prefix: str, spans: list[Row], flags: list[str | None]) -> tuple[Item, ...]:
+def _items(prefix: str, spans: list[Row], doubts: list[bool]) -> tuple[Item, ...]:
     return tuple(
-        Item(f"{prefix}{number:04d}", span["text"], span["start"], span["end"], trusted=not flag)
-        for number, (span, flag) in enumerate(zip(spans, flags, strict=True))
+        Item(f"{prefix}{number:04d}", span["text"], span["start"], span["end"], trusted=not doubtful)
+        for number, (span, doubtful) in enumerate(zip(spans, doubts, strict=True))
     )

@@ -4,3 +4,5 @@ from vocalflows_data.alignment.result import Alignment, SungLine, SungPhoneme, S
 from vocalflows_data.alignment.song import align_song
 from vocalflows_data.models.ctc import DEFAULT_CTC_MODEL as DEFAULT_ALIGNER
 from vocalflows_data.models.ctc import load_ctc_model as load_aligner
+
+ALIGNER_VERSION = 2

@@ -74,8 +74,9 @@ def find_segments(
     `vocals` are at `SPEECH_RATE`, and `pitch` is their `track_pitch`. If `chosen` is given, exactly
     the phonemes with those numbers are kept, as in the build that is being regenerated.
     """
-    flags = [line.flag for line in alignment.lines for _ in line.words]
     placed = [(number, word, sung) for number, word in enumerate(alignment.words()) for sung in word.phonemes]
+    if not placed:
+        return np.array([], SEGMENT), []
     phonemes = [sung for _, _, sung in placed]
     words = {word: index for index, word in enumerate(sorted({sung.word for sung in phonemes}))}
     level = singing_level(frame_levels(vocals, 2 * acoustics.HOP))
@@ -92,7 +93,7 @@ def find_segments(
         frames = pitch[round(sung.start / PITCH_FRAME_SECONDS) : round(sung.end / PITCH_FRAME_SECONDS) + 1]
         voiced = frames[frames > 0]
         voiced_share = len(voiced) / max(1, len(frames))
-        is_plausible = not flags[word_number] and limits.admits(sung, loudness[number] - level, voiced_share)
+        is_plausible = not word.doubtful and limits.admits(sung, loudness[number] - level, voiced_share)
         if not (is_plausible if chosen is None else number in chosen):
             continue
         near = np.arange(max(0, number - 4), min(len(placed), number + 5))

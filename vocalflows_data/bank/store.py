@@ -104,7 +104,9 @@ def open_bank(source: str | Path = STARTER) -> Bank:
         name = str(root.resolve() if Path(source).is_dir() else source)
         folder = root if (root / MANIFEST).is_file() else root / "bank"
     if not (folder / MANIFEST).is_file():
-        raise VocalFlowsError(f"{source} holds no bank: make one with `vocalflows build` or `regenerate`.")
+        raise VocalFlowsError(
+            f"{source} holds no bank: `vocalflows build` and `regenerate` make one from English songs only."
+        )
     manifest = BANK_FORMAT.read(folder / MANIFEST)
     try:
         segments = np.asarray(np.load(folder / f"{manifest.index}.npy", mmap_mode="r"))

@@ -55,6 +55,21 @@ class Analysis:
 
 
 @dataclass(frozen=True)
+class StoredStems:
+    """The FLAC files that an earlier analysis separated from the same audio, with the same separator."""
+
+    vocals: bytes
+    accompaniment: bytes
+
+    def decoded(self) -> Stems | None:
+        """None if they are damaged, so that the song is separated again."""
+        try:
+            return Stems(read_audio(self.vocals, VOICE_RATE), read_audio(self.accompaniment, VOICE_RATE))
+        except VocalFlowsError:
+            return None
+
+
+@dataclass(frozen=True)
 class Task:
     mix: Path
     vocals: Path | None
@@ -62,6 +77,10 @@ class Task:
     settings: BuildSettings
     language: str = "en"
     corrections: Corrections | None = None
+    stored: StoredStems | None = None
+
+    def stems(self) -> Stems:
+        return (self.stored and self.stored.decoded()) or stems_of(self.mix, self.vocals, self.settings)
 
 
 @dataclass(frozen=True)
@@ -117,7 +136,7 @@ def analysis_of(
 def run_task(task: Task) -> Analysis | VocalFlowsError:
     """A song's error is returned, not raised, so that it comes back unchanged from any kind of worker."""
     try:
-        encoded = EncodedStems.of(stems_of(task.mix, task.vocals, task.settings))
+        encoded = EncodedStems.of(task.stems())
         return analysis_of(
             encoded, align_stems(encoded, task.lyrics, task.settings, task.language, task.corrections)
         )

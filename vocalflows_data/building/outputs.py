@@ -14,6 +14,7 @@ from vocalflows_data.building.store import (
     BANK,
     CARDS,
     REPORT,
+    Build,
     Manifest,
     StoredAnalysis,
     manifest_bytes,
@@ -49,9 +50,9 @@ def write_tables(
     vocals = read_audio(stored.vocals, VOICE_RATE)
     for config in ("lines", "words"):
         write(config, to_table(config, clip_rows(config, song, alignment, vocals)))
-    write(
-        "phonemes", to_table("phonemes", phoneme_rows(song, stored.segments(), stored.record.words, vocals))
-    )
+    guessed = {index for index, word in enumerate(alignment.words()) if word.guessed}
+    rows = phoneme_rows(song, stored.segments(), stored.record.words, vocals, guessed)
+    write("phonemes", to_table("phonemes", rows))
     out.add()
 
 
@@ -59,13 +60,17 @@ def finish(out: OutputFolder, manifest: Manifest, overviews: Sequence[SongOvervi
     """Make the manifest's songs the current ones. Until a card is replaced, its earlier files stay."""
     songs, summaries = manifest.songs, [each.summary for each in overviews]
     out.write(REPORT, report_page(manifest, overviews))
-    bank = write_bank(out.draft / BANK, (each.bank_part for each in overviews), out.path / BANK)
+    parts = [each.bank_part for each in overviews if each.summary.segments]
+    bank = write_bank(out.draft / BANK, parts, out.path / BANK) if parts else []
     out.write(BUILD_MANIFEST, manifest_bytes(manifest))
     for card, configs in zip(CARDS, DATASETS.values(), strict=True):
-        files: dict[str, dict[str, list[str]]] = {config: {} for config in configs}
-        for config in configs:
-            for song in songs:
-                files[config].setdefault(song.split, []).append(song.table(config).partition("/")[2])
+        files = {
+            config: {
+                split: [song.table(config).partition("/")[2] for song in songs if song.split == split]
+                for split in Build(out.path).splits(songs, config)
+            }
+            for config in configs
+        }
         text = dataset_card(None, files, text_digest(songs), summaries, published=False)
         out.write_card(card, text, needed=["configs"])
     wanted = {*files_in(out.draft), *(f"{BANK}/{name}" for name in bank)}

@@ -1,29 +1,32 @@
 """`build`: a songs folder to a build. A song's analysis is cached by its content and the settings."""
 
 import logging
-from collections.abc import Callable, Container, Iterator, Sequence
-from contextlib import closing
-from dataclasses import dataclass, field
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing, suppress
+from dataclasses import dataclass, field, replace
 from importlib.metadata import version
 from pathlib import Path
 
-from vocalflows_data.alignment.song import AlignmentSettings
+from vocalflows_data.alignment import ALIGNER_VERSION
+from vocalflows_data.alignment.corrections import Corrections, corrections_for
 from vocalflows_data.audio.codec import require_within_size
-from vocalflows_data.building.analysis import GIVEN_STEM, Analysis, BuildSettings, Task
+from vocalflows_data.building.analysis import GIVEN_STEM, Analysis, BuildSettings, StoredStems, Task
 from vocalflows_data.building.outputs import finish, write_tables
 from vocalflows_data.building.report import SongOverview, overview_of
-from vocalflows_data.building.store import BUILD_VERSION, Build, Manifest, StoredAnalysis, save_analysis
+from vocalflows_data.building.store import Build, Manifest, StoredAnalysis, analysis_key, save_analysis
 from vocalflows_data.building.workers import analyse_all, require_running_cluster
 from vocalflows_data.dataset.card import phoneme_counts
 from vocalflows_data.dataset.rows import BuiltSong
-from vocalflows_data.errors import SetupError, VocalFlowsError, require_between
+from vocalflows_data.dataset.schema import DATASET_VERSION
+from vocalflows_data.errors import SetupError, VocalFlowsError, listed, require_between
 from vocalflows_data.io.files import file_digest, text_digest
 from vocalflows_data.io.records import NewerFormatError
-from vocalflows_data.lyrics import Lyrics, detect_language, read_lyrics
+from vocalflows_data.lyrics import Lyrics, detect_language, read_song_lyrics, song_language
+from vocalflows_data.lyrics.language import ENGLISH, is_in_other_script, language_name
 from vocalflows_data.options import Progress, progress_bar, with_options
 from vocalflows_data.output import OutputFolder
 from vocalflows_data.separation import separator_label
-from vocalflows_data.separation.given_stem import ready_stems
 from vocalflows_data.songs.folder import find_songs
 from vocalflows_data.songs.names import song_key
 from vocalflows_data.songs.song import Problem, Song
@@ -34,7 +37,10 @@ _log = logging.getLogger(__name__)
 
 @dataclass(frozen=True)
 class BuildResult:
-    """`skipped` songs are not in English; `failed` ones could not be built. `segments` counts the bank's."""
+    """`skipped` songs are not in Latin script; `failed` ones could not be built.
+
+    `segments` counts the bank's. Of all the songs' `words`, the `doubtful_words` give no clip or segment.
+    """
 
     folder: Path
     songs: tuple[BuiltSong, ...]
@@ -43,6 +49,8 @@ class BuildResult:
     segments: int
     missing_phonemes: tuple[str, ...]
     notices: tuple[str, ...] = ()
+    words: int = 0
+    doubtful_words: int = 0
 
 
 @dataclass
@@ -81,10 +89,19 @@ class BuildRun:
         recordings = {song.id: self.recordings[song.id] for song in built if song.id in self.recordings}
         manifest = Manifest(self.command, built, skipped, failed, recordings, stems_checked=True)
         finish(self.out, manifest, overviews)
-        counts = phoneme_counts([each.summary for each in overviews])
-        missing = tuple(sorted(phoneme for phoneme, count in counts.items() if not count))
-        notices = tuple(self.notices)
-        return BuildResult(self.out.path, built, skipped, failed, sum(counts.values()), missing, notices)
+        summaries = [each.summary for each in overviews]
+        counts = phoneme_counts(summaries)
+        return BuildResult(
+            self.out.path,
+            built,
+            skipped,
+            failed,
+            segments=sum(counts.values()),
+            missing_phonemes=tuple(sorted(phoneme for phoneme, count in counts.items() if not count)),
+            notices=tuple(self.notices),
+            words=sum(each.words for each in summaries),
+            doubtful_words=sum(each.doubtful_words for each in summaries),
+        )
 
 
 def built_with(settings: BuildSettings) -> str:
@@ -113,13 +130,14 @@ class SongInputs:
     song: Song
     lyrics: Lyrics
     audio: list[str]
+    language: str
+    corrections: Corrections | None = None
 
     @classmethod
-    def of(cls, song: Song) -> "SongInputs":
-        lyrics = read_lyrics(song.lyrics)
-        if not lyrics.lines:
-            raise VocalFlowsError(f"{song.lyrics.name} holds no lyrics.")
-        return cls(song, lyrics, _audio_digests(song))
+    def of(cls, song: Song, language: str = "") -> "SongInputs":
+        """With no `language`, it is detected."""
+        lyrics = read_song_lyrics(song.lyrics, song.lexicons)
+        return cls(song, lyrics, _audio_digests(song), language or song_language(lyrics))
 
     def for_split(self) -> SplitSong:
         """Two lyrics count as the same if they have the same words, however often those repeat."""
@@ -127,30 +145,44 @@ class SongInputs:
         song, digests = self.song, (self.audio[0], text_digest(sorted(words)))
         return SplitSong(song.id, song_key(song.artist, song.title), digests, song.listed.split)
 
-    def key(
-        self, store: Build, settings: BuildSettings, *, checked: Container[str] = (), origin: str = ""
-    ) -> str:
+    def key(self, settings: BuildSettings, origin: str = "") -> str:
         """The name of its analysis. It changes with anything that changes the analysis, and nothing else.
 
-        `checked` are keys whose stems are known to have no offset. `origin` is the checksum of the published
-        song that it is to restore. Existing builds depend on the `repr` of all that is hashed here.
+        `origin` is the checksum of the published song that it is to restore.
         """
-        song, folder = self.song, Path(settings.aligner)
+        folder = Path(settings.aligner)
         weights = sorted((path.name, path.stat().st_mtime_ns) for path in folder.glob("*.safetensors"))
-        separator = GIVEN_STEM if song.vocals else settings.separator
-        key = text_digest(
-            BUILD_VERSION, self.audio, self.lyrics, separator, settings.aligner, weights, AlignmentSettings()
-        )[:24]
-        key = text_digest(origin, key)[:24] if origin else key
-        if (
-            song.vocals is None
-            or song.vocals == song.mix
-            or (key in checked and store.entry(key).is_complete)
-        ):
-            return key
-        # 0.2.0 did not check stems, so its analysis is valid only if the stem proves to have no offset.
-        is_valid = store.entry(key).is_complete and not ready_stems(song.mix, song.vocals).offset
-        return key if is_valid else text_digest(key, "stem checked")[:24]
+        pins = self.corrections and (self.corrections.pins, self.corrections.binding)
+        return analysis_key(
+            (self.audio, GIVEN_STEM if self.song.vocals else settings.separator, origin),
+            (self.lyrics, self.language, pins, ALIGNER_VERSION, settings.aligner, weights),
+        )
+
+
+def _language_notices(inputs: Sequence[SongInputs], name_of: Callable[[Song], str]) -> Iterator[str]:
+    """Which songs were taken for another language, and which for English against the detector."""
+    names = defaultdict(list)
+    for each in (each for each in inputs if not each.song.listed.language):
+        if each.language != ENGLISH or detect_language(each.lyrics) != ENGLISH:
+            names[each.language].append(name_of(each.song))
+    for language, own in sorted(names.items()):
+        remark = "though the lyrics leave doubt" if language == ENGLISH else "and so given no phonemes"
+        yield (
+            f"Taken for {language_name(language)}, {remark}: {listed(sorted(own), 50)}. "
+            "If that is wrong, give the language in songs.csv."
+        )
+
+
+def _stems_of_version_1(store: Build, earlier: Manifest, separator: str) -> dict[str, StoredAnalysis]:
+    """By recording, the analyses of 0.1.0 or 0.2.0 that `separator` made. Their keys do not tell."""
+    found: dict[str, StoredAnalysis] = {}
+    # A regenerated song's stems are of another file, and a command's label lacks its arguments.
+    if earlier.command == "regenerate" or separator.startswith("command:"):
+        return found
+    for song in (song for song in earlier.songs if (song.dataset_version, song.separator) == (1, separator)):
+        with suppress(VocalFlowsError):
+            found[store.recording(earlier, song)] = store.entry(song.key)
+    return found
 
 
 def _splits(inputs: Sequence[SongInputs], earlier: Manifest, notices: list[str]) -> dict[str, str]:
@@ -220,29 +252,38 @@ def build_songs(
     def name_of(song: Song) -> str:
         return song.mix.relative_to(root).as_posix()
 
-    def english() -> Iterator[SongInputs]:
+    def alignable() -> Iterator[SongInputs]:
         # Those to be separated go first, so that a separator that cannot run stops the build at once.
         for song in sorted(songs, key=lambda song: song.vocals is not None):
             try:
-                inputs = SongInputs.of(song)
+                inputs = SongInputs.of(song, song.listed.language)
+                if is_in_other_script(inputs.lyrics):
+                    cause = f"Its lyrics are mostly not in Latin script ({inputs.language})."
+                    run.skipped.append(Problem(name_of(song), cause))
+                else:
+                    yield replace(inputs, corrections=corrections_for(song.mix, song.lyrics, song.id))
             except VocalFlowsError as error:
                 run.fail(name_of(song), error)
-                continue
-            if (language := detect_language(inputs.lyrics)) == "en":
-                yield inputs
-            else:
-                run.skipped.append(Problem(name_of(song), f"Its lyrics are not in English ({language})."))
+
+    def stored_stems(inputs: SongInputs, key: str) -> StoredStems | None:
+        """A ready stem is quick to read, and is checked against its mix each time."""
+        if inputs.song.vocals:
+            return None
+        old = old_stems.get(inputs.audio[0])
+        return store.stems_for(key) or (old.separated() if old else None)
 
     def add(inputs: SongInputs, key: str) -> None:
         song, stored = inputs.song, store.entry(key)
         built = BuiltSong(
             **song.credit,
             split=splits[song.id],
+            language=inputs.language,
             separator=GIVEN_STEM if song.vocals else separator,
             mix_format=song.mix.suffix[1:].lower(),
             key=key,
             isrc=song.isrc,
             built_with=stored.record.built_with,
+            dataset_version=DATASET_VERSION,
         )
         run.add(built, stored, song.mix.read_bytes)
         run.recordings[song.id] = inputs.audio[0]
@@ -254,8 +295,11 @@ def build_songs(
         for inputs in usable:
             song = inputs.song
             try:
-                if not store.entry(key := inputs.key(store, settings, checked=checked)).is_complete:
-                    yield (inputs, key), Task(song.mix, song.vocals, inputs.lyrics, settings)
+                if not store.entry(key := inputs.key(settings)).is_complete:
+                    task = Task(
+                        song.mix, song.vocals, inputs.lyrics, settings, inputs.language, inputs.corrections
+                    )
+                    yield (inputs, key), replace(task, stored=stored_stems(inputs, key))
                     continue
                 add(inputs, key)
             except VocalFlowsError as error:
@@ -264,9 +308,10 @@ def build_songs(
 
     with store.writing(command, force=force) as folder:
         run = BuildRun(folder, command, failed=list(problems))
-        usable, earlier = list(english()), store.manifest()
+        usable, earlier = list(alignable()), store.manifest()
         splits = _splits(usable, earlier, run.notices)
-        checked = {song.key for song in earlier.songs if earlier.stems_checked}
+        run.notices += _language_notices(usable, name_of)
+        old_stems = _stems_of_version_1(store, earlier, separator)
         with (
             progress_bar(progress, total=len(usable), desc="Building", unit="song") as bar,
             closing(analyse_all(tasks(), settings)) as outcomes,

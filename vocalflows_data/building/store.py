@@ -1,8 +1,9 @@
 """A build's folder. Its files are named by their content, and `build.json` says which are current."""
 
+import hashlib
 import json
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, fields
 from functools import cached_property
@@ -15,26 +16,27 @@ from vocalflows_data.alignment import Alignment
 from vocalflows_data.audio import Seconds
 from vocalflows_data.bank import Segments
 from vocalflows_data.bank.store import MANIFEST, bank_files
-from vocalflows_data.building.analysis import Analysis
+from vocalflows_data.building.analysis import Analysis, StoredStems
 from vocalflows_data.dataset.reader import MARKER
 from vocalflows_data.dataset.rows import BuiltSong
-from vocalflows_data.dataset.schema import CONFIGS, DATASETS
+from vocalflows_data.dataset.schema import CONFIGS, DATASETS, SPLITS, Table
 from vocalflows_data.errors import VocalFlowsError
-from vocalflows_data.io.files import array_bytes
+from vocalflows_data.io.files import array_bytes, text_digest
 from vocalflows_data.io.hub import CARD
-from vocalflows_data.io.records import NewerFormatError, RecordFormat
+from vocalflows_data.io.records import VERSION_KEY, NewerFormatError, RecordFormat
 from vocalflows_data.output import Output, OutputFolder, OutputKind
 from vocalflows_data.songs.folder import BUILD_MANIFEST
 from vocalflows_data.songs.song import Problem
 
-BUILD_VERSION = 1
+BUILD_VERSION = 2
+_HALF_KEY = 12
 ANALYSES, BANK, REPORT = "analysis", "bank", "report.html"
 CARDS = tuple(f"{dataset}/{CARD}" for dataset in DATASETS)
 
 
 @dataclass(frozen=True)
 class Manifest:
-    """`build.json`. `skipped` songs are not in English; `failed` ones could not be built by `command`.
+    """`build.json`. `skipped` songs are not in Latin script; `failed` ones could not be built by `command`.
 
     `recordings` has, by song id, the SHA-256 of the file that a song was first built from. A regenerated
     song's mix is another file. Builds of 0.1.0 have none. Those and 0.2.0's lack `stems_checked`.
@@ -60,6 +62,8 @@ class _ManifestFormat(RecordFormat[Manifest]):
     def from_dict(self, stored: Any, name: object) -> Manifest:
         manifest = super().from_dict(stored, name)
         required = {each.name for each in fields(BuiltSong)} - {"realigned"}
+        if stored[VERSION_KEY] == 1:
+            required.remove("dataset_version")
         if missing := [key for song in stored.get("songs", ()) for key in required - song.keys()]:
             raise self._damaged(name, f"a song has no {min(missing)}")
         return manifest
@@ -122,12 +126,23 @@ class StoredAnalysis:
         with self._reading():
             return np.load(self.folder / "segments.npy")
 
+    def separated(self) -> StoredStems | None:
+        """None unless it is complete, and has both stems."""
+        if not (self.is_complete and self.accompaniment.is_file()):
+            return None
+        return StoredStems(self.vocals.read_bytes(), self.accompaniment.read_bytes())
+
     @contextmanager
     def _reading(self) -> Iterator[None]:
         try:
             yield
         except (ValueError, EOFError, FileNotFoundError) as error:
             raise VocalFlowsError(f"{self.folder} is damaged: delete it, and build again.") from error
+
+
+def analysis_key(stems_from: object, aligned_from: object) -> str:
+    """Names an analysis by its inputs. Those that have the same stems share the first half of their keys."""
+    return text_digest(stems_from)[:_HALF_KEY] + text_digest(BUILD_VERSION, aligned_from)[:_HALF_KEY]
 
 
 def save_analysis(out: OutputFolder, key: str, analysis: Analysis, built_with: str) -> None:
@@ -173,6 +188,28 @@ class Build:
 
     def entry(self, key: str) -> StoredAnalysis:
         return StoredAnalysis(self.folder / ANALYSES / f"{key}.song")
+
+    def stems_for(self, key: str) -> StoredStems | None:
+        """From another analysis that has the same stems, even one of a song that has since failed."""
+        folders = sorted((self.folder / ANALYSES).glob(f"{key[:_HALF_KEY]}*.song"))
+        return next(filter(None, (StoredAnalysis(folder).separated() for folder in folders)), None)
+
+    def song_value(self, song: BuiltSong, column: str) -> Any:
+        """A cell of its row in the config `songs`."""
+        return Table(self.folder / song.table("songs")).rows([column])[0][column]
+
+    def recording(self, manifest: Manifest, song: BuiltSong) -> str:
+        """The SHA-256 of the file that a song was first built from."""
+        known = manifest.recordings.get(song.id)
+        return known or hashlib.sha256(self.song_value(song, "mix")["bytes"]).hexdigest()
+
+    def splits(self, songs: Sequence[BuiltSong], config: str) -> list[str]:
+        """Those in which a config has rows. `datasets` cannot load an empty split."""
+
+        def has_rows(split: str) -> bool:
+            return any(Table(self.folder / s.table(config)).has_rows() for s in songs if s.split == split)
+
+        return list(filter(has_rows, SPLITS))
 
     def manifest(self) -> Manifest:
         if not (path := self.folder / BUILD_MANIFEST).is_file():

@@ -1,7 +1,7 @@
 """A dataset's card: its front page on the Hub, and the list of files in each config and split."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,6 +9,7 @@ from vocalflows_data.audio import MIX_RATE, VOICE_RATE, Seconds
 from vocalflows_data.dataset.schema import DATASET_VERSION, SPLITS
 from vocalflows_data.io.templates import CARDS, render_card, split_card
 from vocalflows_data.licenses import Credit
+from vocalflows_data.lyrics.language import ENGLISH, language_name
 from vocalflows_data.pronunciation import PHONEMES
 
 _MEASURED_ALIGNER = "facebook/wav2vec2-base-960h"  # the template's accuracy figures are this model's
@@ -35,6 +36,8 @@ class SongSummary(Credit):
     aligned_phonemes: int
     segments: int
     phonemes: Counter[str]
+    language: str = "en"
+    doubtful_words: int = 0
 
 
 def phoneme_counts(songs: Sequence[SongSummary]) -> dict[str, int]:
@@ -42,8 +45,21 @@ def phoneme_counts(songs: Sequence[SongSummary]) -> dict[str, int]:
     return {phoneme: counts[phoneme] for phoneme in sorted(PHONEMES, key=lambda p: -counts[p])}
 
 
+def _languages(songs: Sequence[SongSummary]) -> dict[str, int]:
+    """The number of songs by language code, the commonest first."""
+    return dict(Counter(sorted(song.language for song in songs)).most_common())
+
+
 def _title(songs: Sequence[SongSummary], *, has_lyrics: bool) -> str:
-    subject = "Aligned English singing" if has_lyrics else "Sung English phonemes"
+    first, *others = _languages(songs)
+    if not has_lyrics and first == ENGLISH:
+        subject = "Sung English phonemes"
+    elif not has_lyrics:
+        return "Sung English phonemes: no songs"
+    elif others:
+        subject = f"Aligned singing in {len(others) + 1} languages"
+    else:
+        subject = f"Aligned {language_name(first)} singing"
     artists = {song.artist for song in songs}
     by = "" if "" in artists else f" by {min(artists) if len(artists) == 1 else f'{len(artists)} artists'}"
     return f"{subject}: {len(songs):,} song{'s' * (len(songs) != 1)}{by}"
@@ -55,10 +71,12 @@ def _license(songs: Sequence[SongSummary]) -> dict[str, str]:
     return {"license": min(names)} if len(names) == 1 and names <= _HUB_LICENSES else _PER_SONG_LICENSE
 
 
-def _metadata(title: str, license: Mapping[str, str]) -> dict[str, Any]:
+def _metadata(
+    title: str, license: Mapping[str, str], languages: Iterable[str] = (ENGLISH,)
+) -> dict[str, Any]:
     return {
         "pretty_name": title,
-        "language": ["en"],
+        "language": list(languages),
         **license,
         "task_categories": ["automatic-speech-recognition"],
         "tags": ["music", "singing", "lyrics", "vocalflows"],
@@ -78,7 +96,14 @@ def dataset_card(
     *,
     published: bool,
 ) -> bytes:
-    """`hub_id` is None for a folder. `files` are by config and split, with checksum `digest`."""
+    """`hub_id` is None for a folder. `files` are by config and split, with checksum `digest`.
+
+    A config with no splits is not listed, since `datasets` cannot load it.
+    """
+    has_lyrics = "songs" in files
+    if not has_lyrics:
+        songs = [song for song in songs if song.language == ENGLISH] or songs
+    languages = _languages(songs)
     configs: list[dict[str, Any]] = [
         {
             "config_name": config,
@@ -89,17 +114,27 @@ def dataset_card(
             ],
         }
         for config, splits in files.items()
+        if splits
     ]
-    configs[0]["default"] = True
+    if configs:
+        configs[0]["default"] = True
+    metadata = _metadata(
+        _title(songs, has_lyrics=has_lyrics), _license(songs), languages if has_lyrics else [ENGLISH]
+    )
+    example = next((config for config in ("lines", "words", "songs", "phonemes") if files.get(config)), None)
     # An open song's files sort first, so the example's row has audio if any song of its split does.
-    splits = {song.split for song in songs if song.is_open} or {song.split for song in songs}
+    listed = set(files[example] if example else ())
+    splits = listed & {song.split for song in songs if song.is_open} or listed
     return _render(
         "dataset.md",
-        _metadata(_title(songs, has_lyrics="songs" in files), _license(songs)) | {"configs": configs},
+        metadata | ({"configs": configs} if configs else {}),
         songs,
         hub_id=hub_id,
         configs=list(files),
+        empty=[config for config, splits in files.items() if not splits],
+        languages={language_name(code): count for code, count in languages.items()},
         published=published,
+        example=example,
         example_split="train" if "train" in splits else "test",
         sample_rate=VOICE_RATE,
         mix_rate=MIX_RATE,

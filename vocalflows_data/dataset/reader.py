@@ -21,11 +21,12 @@ from vocalflows_data.audio import VOICE_RATE
 from vocalflows_data.audio.codec import read_audio
 from vocalflows_data.bank.store import STARTER, open_bank
 from vocalflows_data.dataset.rows import phoneme_rows
-from vocalflows_data.dataset.schema import DATASETS, to_table
+from vocalflows_data.dataset.schema import CONFIGS, DATASETS, to_table
 from vocalflows_data.errors import VocalFlowsError
 from vocalflows_data.io.hub import CARD, dataset_folder, first_line, hub_errors
 from vocalflows_data.io.records import RecordFormat
 from vocalflows_data.io.templates import CARD_FAULTS, split_card
+from vocalflows_data.pronunciation import pronounce
 
 MARKER = "vocalflows.json"
 NO_SPLIT = ""  # the split of files that a card lists without one
@@ -190,10 +191,21 @@ def find_config(owner: object, configs: Iterable[Config], name: str | None) -> C
     return by_name[name]
 
 
+def _is_ours(root: DatasetFiles) -> bool:
+    """Whether it is a whole build or published dataset, or a build's dataset that lists no config."""
+    if root.marker or all((root.folder / name / CARD).is_file() for name in DATASETS):
+        return True
+    return not root.configs and "vocalflows" in (root.metadata.get("tags") or ())
+
+
 def config_files(source: str | Path, config: str | None) -> tuple[str, dict[str, list[Path]]]:
     """A config's name and its Parquet files by split, from a build, one of its datasets, or a Hub repo."""
     root = DatasetFiles.open(source)
     configs = root.configs or [each for name in DATASETS for each in DatasetFiles(root.folder / name).configs]
+    wanted = config or (None if configs else root.folder.name)
+    if wanted in CONFIGS and wanted not in {each.name for each in configs} and _is_ours(root):
+        cause = "only English songs give phonemes" if wanted == "phonemes" else "all of them are doubtful"
+        raise VocalFlowsError(f"{source} has no rows of {wanted}: {cause}.")
     if not configs:
         raise VocalFlowsError(f"{source} holds no VocalFlows dataset: make one with `vocalflows build`.")
     chosen, splits = find_config(source, configs, config), {}
@@ -207,11 +219,12 @@ def config_files(source: str | Path, config: str | None) -> tuple[str, dict[str,
 
 def _starter_table() -> pa.Table:
     bank = open_bank(STARTER)
-    tables = []
+    tables, words = [], list(bank.words)
     for number, song in enumerate(bank.songs):
         own = bank.segments[bank.segments["song"] == number]
         vocals = read_audio(bank.folder / f"{song.key}.flac", VOICE_RATE)
-        rows = phoneme_rows(song, own[np.argsort(own["number"])], list(bank.words), vocals)
+        guessed = {int(each["word_number"]) for each in own if pronounce(words[each["word"]]).guessed}
+        rows = phoneme_rows(song, own[np.argsort(own["number"])], words, vocals, guessed)
         tables.append(to_table("phonemes", rows))
     return pa.concat_tables(tables)
 

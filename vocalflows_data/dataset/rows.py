@@ -1,7 +1,7 @@
 """A built song, and its rows in each config."""
 
 import hashlib
-from collections.abc import Iterable, Sequence
+from collections.abc import Container, Iterable, Sequence
 from dataclasses import dataclass
 
 from vocalflows_data.alignment import Alignment, SungLine, SungPhoneme, SungWord
@@ -10,7 +10,7 @@ from vocalflows_data.audio.codec import encode_audio, read_audio
 from vocalflows_data.audio.fingerprint import FINGERPRINT_RATE, fingerprint
 from vocalflows_data.audio.pitch import hertz
 from vocalflows_data.bank import Segments
-from vocalflows_data.dataset.schema import DATASET_VERSION, DATASETS, Row
+from vocalflows_data.dataset.schema import DATASETS, Row
 from vocalflows_data.io.files import text_digest
 from vocalflows_data.licenses import Credit, SongInfo
 from vocalflows_data.lyrics import spoken_words
@@ -28,6 +28,7 @@ class BuiltSong(Credit):
     """A song in `build.json`. `key` names its stored analysis; `mix_format` is its mix's file extension.
 
     `realigned`: it was regenerated from other lyrics than the published ones, and so has other times.
+    `dataset_version` is that of its Parquet files. Builds of 0.1.0 and 0.2.0 do not state it.
     """
 
     split: str
@@ -38,12 +39,13 @@ class BuiltSong(Credit):
     isrc: str
     built_with: str
     realigned: bool = False
+    dataset_version: int = 1
 
     def table(self, config: str) -> str:
         """The path of its Parquet file in a config, relative to the build's folder."""
         dataset = next(name for name, configs in DATASETS.items() if config in configs)
         values = tuple(getattr(self, name) for name in _FIELDS_IN_FILE_NAME)
-        return f"{dataset}/{config}/{self.id}-{text_digest(values, DATASET_VERSION)[:16]}.parquet"
+        return f"{dataset}/{config}/{self.id}-{text_digest(values, self.dataset_version)[:16]}.parquet"
 
 
 def lyrics_hash(written_words: Iterable[str]) -> str:
@@ -81,7 +83,10 @@ def song_row(song: BuiltSong, alignment: Alignment, mix: bytes, vocals: bytes, r
             {"text": line.text, **_scored(line), "flag": line.flag, "word_count": len(line.words)}
             for line in alignment.lines
         ],
-        "words": [{"text": word.text, **_scored(word)} for word in alignment.words()],
+        "words": [
+            {"text": word.text, **_scored(word), "doubtful": word.doubtful, "guessed": word.guessed}
+            for word in alignment.words()
+        ],
         "phonemes": [
             {
                 "phoneme": sung.phoneme,
@@ -90,6 +95,7 @@ def song_row(song: BuiltSong, alignment: Alignment, mix: bytes, vocals: bytes, r
                 "word_index": index,
                 "position_in_word": sung.place,
                 **_scored(sung),
+                "guessed": word.guessed,
             }
             for index, word in enumerate(alignment.words())
             for sung in word.phonemes
@@ -102,28 +108,33 @@ def song_row(song: BuiltSong, alignment: Alignment, mix: bytes, vocals: bytes, r
 
 
 def clip_rows(config: str, song: BuiltSong, alignment: Alignment, vocals: Samples) -> list[Row]:
-    """The `lines` or the `words` of a song, without those of flagged lines."""
-    parts: list[tuple[SungLine | SungWord, str | None]] = [
-        (sung, line.flag)
-        for line in alignment.lines
-        for sung in ([line] if config == "lines" else line.words)
-    ]
+    """The `lines` of a song that are not flagged, or its `words` that are not doubtful."""
+    parts: list[tuple[SungLine | SungWord, bool, Row]] = (
+        [(line, bool(line.flag), {}) for line in alignment.lines]
+        if config == "lines"
+        else [(word, word.doubtful, {"guessed": word.guessed}) for word in alignment.words()]
+    )
     return [
         {
             "id": (row_id := f"{song.id}-{config[0]}{index:04d}"),
             "song_id": song.id,
             "artist": song.artist,
             "license": song.license,
+            "language": song.language,
             "text": sung.text,
             **_scored(sung),
+            **extra,
             "audio": _clip(row_id, vocals, sung.start, sung.end),
         }
-        for index, (sung, flag) in enumerate(parts)
-        if not flag
+        for index, (sung, is_left_out, extra) in enumerate(parts)
+        if not is_left_out
     ]
 
 
-def phoneme_rows(song: SongInfo, segments: Segments, words: Sequence[str], vocals: Samples) -> list[Row]:
+def phoneme_rows(
+    song: SongInfo, segments: Segments, words: Sequence[str], vocals: Samples, guessed: Container[int]
+) -> list[Row]:
+    """`guessed` has the indexes of the written words whose pronunciation is a guess."""
     rows = []
     for segment in segments:
         row_id = f"{song.id}-p{segment['number']:05d}"
@@ -142,6 +153,7 @@ def phoneme_rows(song: SongInfo, segments: Segments, words: Sequence[str], vocal
                 "start": start,
                 "end": end,
                 "confidence": round(float(segment["confidence"]), 3),
+                "guessed": int(segment["word_number"]) in guessed,
                 "pitch": round(float(hertz(segment["pitch"])), 1) if segment["pitch"] else None,
                 "loudness": round(float(segment["loudness"]), 1),
                 "audio": _clip(row_id, vocals, start, end),

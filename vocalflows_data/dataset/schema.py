@@ -16,7 +16,7 @@ from vocalflows_data.errors import VocalFlowsError
 from vocalflows_data.io.hub import first_line
 from vocalflows_data.io.records import require_version
 
-DATASET_VERSION = 1
+DATASET_VERSION = 2
 # Each dataset's folder in a build, and its configs, the default first.
 DATASETS = {"songs": ("songs", "lines", "words"), "phonemes": ("phonemes",)}
 CONFIGS = tuple(config for configs in DATASETS.values() for config in configs)
@@ -37,7 +37,7 @@ def features(config: str) -> Any:
     span = {"start": number, "end": number}
     scored = span | {"confidence": number}
     credits = {"id": text, "song_id": text, "artist": text, "license": text}
-    clip = {**credits, "text": text, **scored, "audio": Audio()}
+    clip = {**credits, "language": text, "text": text, **scored}
     place = {"word": text, "word_index": whole, "position_in_word": whole}
     columns: Mapping[str, dict[str, Any]] = {
         "songs": {
@@ -57,15 +57,15 @@ def features(config: str) -> Any:
             "lyrics_hash": text,
             "lyrics": text,
             "lines": List({"text": text, **scored, "flag": text, "word_count": whole}),
-            "words": List({"text": text, **scored}),
-            "phonemes": List({"phoneme": text, "stress": whole, **place, **scored}),
+            "words": List({"text": text, **scored, "doubtful": flag, "guessed": flag}),
+            "phonemes": List({"phoneme": text, "stress": whole, **place, **scored, "guessed": flag}),
             "unwritten": List(span),
             "vocals": Audio(),
             "mix": Audio(),
             "accompaniment": Audio(),
         },
-        "lines": clip,
-        "words": clip,
+        "lines": {**clip, "audio": Audio()},
+        "words": {**clip, "guessed": flag, "audio": Audio()},
         "phonemes": {
             "id": text,
             "phoneme": text,
@@ -75,6 +75,7 @@ def features(config: str) -> Any:
             **place,
             "position_in_song": whole,
             **scored,
+            "guessed": flag,
             "pitch": number,
             "loudness": number,
             "audio": Audio(),
@@ -92,7 +93,9 @@ def to_table(config: str, rows: Sequence[Row]) -> pa.Table:
 
 def write_parquet(table: pa.Table, file: BinaryIO) -> None:
     # A dictionary and statistics would each copy every audio cell, and gain nothing.
-    pq.write_table(table, file, row_group_size=_ROWS_A_GROUP, use_dictionary=False, write_statistics=False)
+    with pq.ParquetWriter(file, table.schema, use_dictionary=False, write_statistics=False) as writer:
+        if len(table):  # `datasets` cannot read a row group of no rows
+            writer.write_table(table, row_group_size=_ROWS_A_GROUP)
 
 
 def parquet_bytes(table: pa.Table) -> bytes:
@@ -128,6 +131,10 @@ class Table:
     def schema(self) -> pa.Schema:
         with self.opened() as file:
             return file.schema_arrow
+
+    def has_rows(self) -> bool:
+        with self.opened() as file:
+            return bool(file.metadata.num_rows)
 
     def is_of_a_build(self) -> bool:
         return _VERSION_KEY in (self.schema().metadata or {})

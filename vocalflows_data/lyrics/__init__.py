@@ -2,18 +2,31 @@
 
 import html
 import re
+from collections.abc import Sequence
 from pathlib import Path
 
 from vocalflows_data.errors import VocalFlowsError
 from vocalflows_data.io.text import read_text, without_terminal_codes
-from vocalflows_data.lyrics.language import detect_language
+from vocalflows_data.lyrics.language import detect_language, language_code, song_language
+from vocalflows_data.lyrics.lexicon import LEXICON_NAME, lexicons_among, with_lexicons
 from vocalflows_data.lyrics.lines import Line, Lyrics, Token
 from vocalflows_data.lyrics.lrc import is_lrc, parse_lrc
 from vocalflows_data.lyrics.plain import parse_plain
 from vocalflows_data.lyrics.ultrastar import is_ultrastar, parse_ultrastar
 from vocalflows_data.pronunciation.spoken import spoken_words
 
-__all__ = ["Line", "Lyrics", "Token", "detect_language", "parse_lyrics", "read_lyrics", "spoken_words"]
+__all__ = [
+    "Line",
+    "Lyrics",
+    "Token",
+    "detect_language",
+    "language_code",
+    "parse_lyrics",
+    "read_lyrics",
+    "read_song_lyrics",
+    "song_language",
+    "spoken_words",
+]
 
 MAX_LYRICS_BYTES = 1_000_000
 MAX_LINE_CHARACTERS = 10_000  # room for a whole song pasted with no line breaks
@@ -38,3 +51,13 @@ def read_lyrics(path: Path) -> Lyrics:
         return parse_lyrics(text)
     except VocalFlowsError as error:
         raise VocalFlowsError(f"{path.name}: {error}") from error
+
+
+def read_song_lyrics(path: Path, lexicons: Sequence[Path] | None = None) -> Lyrics:
+    """A song's lyrics with the pronunciations of `lexicons`: by default, of the `lexicon.txt` beside them."""
+    if lexicons_among([path]):
+        raise VocalFlowsError(f"{LEXICON_NAME} is for pronunciations: give the lyrics another name.")
+    lyrics = read_lyrics(path)
+    if not lyrics.lines:
+        raise VocalFlowsError(f"{path.name} holds no lyrics.")
+    return with_lexicons(lyrics, lexicons_among(path.parent.iterdir()) if lexicons is None else lexicons)

@@ -1,30 +1,35 @@
-"""What every lyrics format is read into.
+"""What every lyrics format is read into."""
 
-A build's cache key hashes the `repr` of a song's `Lyrics`. Renaming one of these three classes or a field,
-or adding or reordering fields, would make every existing build analyse its songs again.
-"""
-
+import re
 from dataclasses import dataclass
+from itertools import zip_longest
 
 from vocalflows_data.errors import VocalFlowsError
 from vocalflows_data.pronunciation import Word, pronounce
+from vocalflows_data.pronunciation.lexicon import overridden
 from vocalflows_data.pronunciation.spoken import is_foreign, spoken_words
 
 # Counted after repeats are expanded. An hour of fast rap has about 2,000 lines.
 MAX_LINES = 10_000
+_PHONES = re.compile(r"(?<=[^\s{}])\{([^{}]*)\}")
+_WRITTEN_WORD = re.compile(rf"(?:{_PHONES.pattern}|\S)+")
 
 
 @dataclass(frozen=True)
 class Token:
-    """A word as written, punctuation and all, with the one or more words that are sung for it."""
+    """A word as written, punctuation and all, with the one or more words that are sung for it.
+
+    `given` has the user's pronunciation of each of `spoken`, or None. It is empty if they gave none at all.
+    """
 
     text: str
     spoken: tuple[str, ...]
+    given: tuple[Word | None, ...] = ()
 
     @property
     def pronounced(self) -> tuple[Word, ...]:
         """Each of `spoken`, in English."""
-        return tuple(map(pronounce, self.spoken))
+        return tuple(own or pronounce(word) for word, own in zip_longest(self.spoken, self.given))
 
 
 @dataclass(frozen=True)
@@ -59,12 +64,27 @@ class Lyrics:
 
 
 def make_line(text: str, start: float | None = None, end: float | None = None) -> Line | None:
-    """A Line from its text, or None if nothing in it is sung."""
-    written = text.split()
+    """A Line from its text, or None if nothing in it is sung. Braces after a word hold its phonemes."""
+    written = _PHONES.sub("", text).split()
     if any(is_foreign(token) for token in written):
         return Line(" ".join(written), (), start, end, foreign=True)
-    tokens = tuple(Token(token, spoken) for token in written if (spoken := spoken_words(token)))
+    tokens = tuple(token for word in _WRITTEN_WORD.finditer(text) if (token := _token(word[0])).spoken)
     return Line(" ".join(written), tokens, start, end) if tokens else None
+
+
+def _token(written: str) -> Token:
+    *pieces, rest = _PHONES.split(written)
+    given = []
+    for letters, phones in zip(pieces[::2], pieces[1::2], strict=True):
+        if not (spoken := spoken_words(letters)):
+            raise VocalFlowsError(f"{written[:60]!r} needs a word before its braces, as in read{{R EH1 D}}.")
+        given.append(overridden("".join(spoken), phones))
+    text, others = "".join(pieces[::2]) + rest, spoken_words(rest)
+    if not given:
+        return Token(text, others)
+    if others and rest[0] in "'’":
+        raise VocalFlowsError(f"Put the braces of {written[:60]!r} after the whole word, with its ending.")
+    return Token(text, (*(word.text for word in given), *others), (*given, *(None for _ in others)))
 
 
 def check_line_count(count: int) -> None:

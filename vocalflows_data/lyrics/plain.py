@@ -6,6 +6,7 @@ from itertools import pairwise
 
 from vocalflows_data.errors import VocalFlowsError
 from vocalflows_data.lyrics.lines import Line, check_line_count, make_line
+from vocalflows_data.pronunciation.lexicon import is_symbol, split_symbols
 
 MAX_REPEATS = 100
 
@@ -35,6 +36,7 @@ _SECTION = re.compile(
     re.IGNORECASE,
 )
 _BRACKETS = re.compile(r"\[[^\[\]]*\]|\{[^{}]*\}")
+_SPACED_BRACKETS = re.compile(rf"( ?)({_BRACKETS.pattern})")
 _PHRASE = re.compile(r"\[([^\[\]:]+ [^\[\]:]+)\]")
 _DIRECTION = re.compile(
     r"\b(by|feat|ft|repeats?|spoken|music|break|riff|drop|fades?|fading|laugh\w*|applause|\w*\d\w*)\b",
@@ -135,7 +137,20 @@ def _tag(section: re.Match[str]) -> Tag:
 
 
 def _sung(text: str) -> str:
-    return _BRACKETS.sub(" ", text).strip()
+    """Without tags, and with each pronunciation joined to its word."""
+    return _SPACED_BRACKETS.sub(lambda each: each[2] if _is_pronunciation(each) else " ", text).strip()
+
+
+def _is_pronunciation(bracketed: re.Match[str]) -> bool:
+    """Braces that touch a word count even with a slip in them, so that it is reported and not dropped."""
+    before, inside = bracketed.string[: bracketed.start()][-1:], bracketed[2][1:-1].strip()
+    if bracketed[2][0] != "{" or before in "]}" or before.isspace() or not (symbols := split_symbols(inside)):
+        return False
+    known = sum(map(is_symbol, symbols))
+    if bracketed[1]:
+        return known == len(symbols) and inside.isupper() and not inside.isalpha()
+    is_tag = _SECTION.match(inside) or _REPEAT.match(bracketed[2])
+    return not is_tag and (inside.isupper() or 2 * known >= len(symbols))
 
 
 def _stanzas(text: str) -> list[_Stanza]:

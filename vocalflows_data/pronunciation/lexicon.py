@@ -1,11 +1,12 @@
 """Pronounces words and lines: by the dictionary, else as a lyric spelling, else by a model."""
 
 import re
+from dataclasses import replace
 from functools import lru_cache
 
 from vocalflows_data.errors import VocalFlowsError
 from vocalflows_data.pronunciation.dictionary import Symbols, look_up, spell_out
-from vocalflows_data.pronunciation.phonemes import PHONEMES
+from vocalflows_data.pronunciation.phonemes import MANNER, PHONEMES
 from vocalflows_data.pronunciation.spellings import add_ending, respell, unstretched
 from vocalflows_data.pronunciation.spoken import is_foreign, spoken_words
 from vocalflows_data.pronunciation.word import Word, has_vowel, make_word
@@ -19,9 +20,17 @@ def pronounce(word: str) -> Word:
     """The likeliest pronunciation of one spoken word in a song."""
     text = word.lower()
     _check_spoken_word(text)
-    variants = look_up(text) or (respell(text) or _guess(text),)
-    with_added_vowel = (*variants[0][:-1], "AH1", variants[0][-1])  # a note needs a vowel
-    return make_word(text, next(filter(has_vowel, variants), with_added_vowel))
+    if variants := look_up(text):
+        return make_word(text, next(filter(has_vowel, variants), with_vowel(variants[0])))
+    if symbols := respell(text):
+        return make_word(text, with_vowel(symbols))
+    symbols, guessed = _guess(text)
+    return replace(make_word(text, with_vowel(symbols)), guessed=guessed)
+
+
+def with_vowel(symbols: Symbols) -> Symbols:
+    """A note needs a vowel, so a noise such as "hmm" gets one."""
+    return symbols if has_vowel(symbols) else (*symbols[:-1], "AH1", symbols[-1])
 
 
 def pronounce_line(text: str) -> tuple[Word, ...]:
@@ -44,7 +53,7 @@ def pronounce_line(text: str) -> tuple[Word, ...]:
         if override is None:
             words.extend(pronounce(word) for word in spoken)
         else:
-            words.append(_overridden("".join(spoken), override))
+            words.append(overridden("".join(spoken), override))
     return tuple(words)
 
 
@@ -55,25 +64,45 @@ def _check_spoken_word(text: str) -> None:
         raise VocalFlowsError(f"Cannot pronounce {text!r}: one word has only a to z and apostrophes.")
 
 
-def _guess(text: str) -> Symbols:
+def _guess(text: str) -> tuple[Symbols, bool]:
+    """The symbols, and whether they are a guess: the possessive of a lyric spelling is none."""
     from vocalflows_data.pronunciation.g2p import predict
 
     if text.endswith("'s") and (stem := text[:-2].strip("'")):
-        return add_ending(respell(stem) or _guess(stem), "'s")
+        symbols, guessed = (known, False) if (known := respell(stem)) else _guess(stem)
+        return add_ending(symbols, "'s"), guessed
     letters = unstretched(text).replace("'", "")
     # With no vowel and no held letter it is a set of initials ("rnb"), not a noise ("brr").
     if not re.search(r"[aeiouy]|(.)\1$", letters):
-        return spell_out(letters)
-    return predict(letters) or spell_out(letters)
+        return spell_out(letters), True
+    return predict(letters) or spell_out(letters), True
 
 
-def _overridden(text: str, override: str) -> Word:
-    _check_spoken_word(text)
-    symbols = override.upper().replace(",", " ").split()
-    written = f"{text}{{{' '.join(override.split())}}}"
+def split_symbols(phones: str) -> Symbols:
+    return tuple(phones.upper().replace(",", " ").split())
+
+
+def is_symbol(symbol: str) -> bool:
+    return (symbol[:-1] if symbol.endswith(("0", "1", "2")) else symbol) in MANNER
+
+
+def parse_symbols(phones: str, where: str) -> Symbols:
+    """The phonemes that a user wrote, in either case. `where` is what an error quotes."""
+    symbols = split_symbols(phones)
     for symbol in symbols:
-        if re.sub("[012]$", "", symbol) not in PHONEMES:
-            raise VocalFlowsError(f"{symbol!r} in {written} is not one of the phonemes {' '.join(PHONEMES)}.")
-    if not has_vowel(symbols):
-        raise VocalFlowsError(f"{written} has no vowel, and a word needs one to be sung.")
+        if not is_symbol(symbol):
+            raise VocalFlowsError(f"{symbol!r} in {where} is not one of the phonemes {' '.join(PHONEMES)}.")
+    return symbols
+
+
+def given_word(text: str, symbols: Symbols) -> Word:
+    _check_spoken_word(text)
     return make_word(text, symbols)
+
+
+def overridden(text: str, override: str) -> Word:
+    """The spoken word `text`, with the phonemes in the braces after it."""
+    written = f"{text}{{{' '.join(override.split())}}}"
+    if not has_vowel(symbols := parse_symbols(override, written)):
+        raise VocalFlowsError(f"{written} has no vowel, and a word needs one to be sung.")
+    return given_word(text, symbols)

@@ -73,7 +73,8 @@ class Word:
     """One spoken word, in lower-case a to z and apostrophes, with at least one vowel among its phones.
 
     `syllables` has one piece of the spelling per vowel, and the pieces join to `text`. A piece is empty only
-    when the word has more syllables than letters.
+    when the word has more syllables than letters. `guessed`: its phones come from the grapheme-to-phoneme
+    model or from spelling it out, and not from the dictionary, a rule or the user.
     """
 
     text: str

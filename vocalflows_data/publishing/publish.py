@@ -1,6 +1,5 @@
 """`publish`: a build to a Hub dataset repo, or to a folder laid out as one."""
 
-import hashlib
 import logging
 import re
 from collections import Counter
@@ -8,7 +7,6 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
 
 from vocalflows_data.audio import VOICE_RATE
 from vocalflows_data.audio.codec import read_audio
@@ -20,7 +18,8 @@ from vocalflows_data.building.store import BANK, Build, Manifest
 from vocalflows_data.dataset.card import SongSummary, dataset_card, is_unedited_legacy_card, legacy_card
 from vocalflows_data.dataset.reader import MARKER, MARKER_FORMAT, Marker
 from vocalflows_data.dataset.rows import BuiltSong
-from vocalflows_data.dataset.schema import CONFIGS, Table, parquet_bytes, to_table
+from vocalflows_data.dataset.schema import CONFIGS, DATASET_VERSION, Table, parquet_bytes, to_table
+from vocalflows_data.dataset.upgrade import upgraded_row
 from vocalflows_data.errors import VocalFlowsError
 from vocalflows_data.io.files import file_digest, text_digest
 from vocalflows_data.io.hub import CARD, require_one_destination
@@ -69,18 +68,14 @@ def _earlier_files(out: Output) -> Iterator[str]:
 _PUBLISHED = OutputKind("dataset", MARKER, _earlier_files, cards=(CARD,))
 
 
-def _song_value(build: Build, song: BuiltSong, column: str) -> Any:
-    return Table(build.folder / song.table("songs")).rows([column])[0][column]
-
-
 def _identities(build: Build, song: BuiltSong) -> set[str]:
     """Its id, and a hash of its audio fingerprint, which still identifies it if its file is renamed."""
-    return {song.id, text_digest(_song_value(build, song, "fingerprint"))[:24]}
+    return {song.id, text_digest(build.song_value(song, "fingerprint"))[:24]}
 
 
 def _require_matching_stem(build: Build, song: BuiltSong) -> None:
     """0.2.0 accepted any stem, even one with an offset or from another song."""
-    files = _song_value(build, song, "mix")["bytes"], build.entry(song.key).vocals
+    files = build.song_value(song, "mix")["bytes"], build.entry(song.key).vocals
     mix, vocals = (read_audio(file, VOICE_RATE) for file in files)
     try:
         if offset := stem_in_step(mix, vocals, VOICE_RATE)[1]:
@@ -90,10 +85,15 @@ def _require_matching_stem(build: Build, song: BuiltSong) -> None:
 
 
 def _table_bytes(source: Path, config: str, song: BuiltSong) -> bytes:
+    table = Table(source)
     if not song.is_open:
-        rows = [restricted_row(config, row) for row in Table(source).rows(RESTRICTED_COLUMNS[config])]
+        # The clips of version 1 do not have the column.
+        columns = [name for name in RESTRICTED_COLUMNS[config] if name != "language"]
+        rows = [restricted_row(config, row | {"language": song.language}) for row in table.rows(columns)]
     elif config == "songs":
-        rows = list(map(open_song_row, Table(source).rows()))
+        rows = [open_song_row(upgraded_row(config, row)) for row in table.rows()]
+    elif song.dataset_version < DATASET_VERSION:
+        rows = [upgraded_row(config, row) for row in table.rows()]
     else:
         return source.read_bytes()
     return parquet_bytes(to_table(config, rows))
@@ -121,21 +121,18 @@ def _write_bank(build: Build, songs: Sequence[BuiltSong], out: Output) -> list[S
         for song in songs
     ]
     overviews = [overview_of(song, build.entry(song.key)) for song in public]
-    if shareable := [each.bank_part for each in overviews if each.song.is_open]:
+    if shareable := [each.bank_part for each in overviews if each.song.is_open and each.summary.segments]:
         write_bank(out.draft / BANK, shareable)
     # One restricted song's phoneme counts would reveal some of its labels. A sum over many does not.
-    is_pooled = len(songs) - len(shareable) >= _RESTRICTED_SONGS_TO_POOL
+    hidden = sum(not each.song.is_open for each in overviews if each.summary.segments)
+    is_pooled = hidden >= _RESTRICTED_SONGS_TO_POOL
     summaries = (each.summary for each in overviews)
     return [each if each.is_open or is_pooled else replace(each, phonemes=Counter()) for each in summaries]
 
 
 def _marker(build: Build, manifest: Manifest, ever_open: set[str]) -> Marker:
     shared = ever_open.union(*(_identities(build, song) for song in manifest.songs if song.is_open))
-    recordings = {
-        song.id: manifest.recordings.get(song.id)
-        or hashlib.sha256(_song_value(build, song, "mix")["bytes"]).hexdigest()
-        for song in manifest.songs
-    }
+    recordings = {song.id: build.recording(manifest, song) for song in manifest.songs}
     return Marker(tuple(sorted(shared)), recordings)
 
 
@@ -191,13 +188,16 @@ def publish(
     if not manifest.stems_checked and any(song.is_open for song in songs):
         _log.warning(
             "An earlier release made this build, and may have applied one file's open licence to another "
-            "file of the same name. Run `vocalflows build` again to check: no song is analysed again."
+            "file of the same name. Run `vocalflows build` again to check."
         )
 
     def send(out: Output, hub_id: str | None, name: str) -> None:
         ever_open = _ever_open(out, build, songs, force=force)
         digest, summaries = _write_data(build, manifest, out, progress), _write_bank(build, songs, out)
-        files = {config: {s.split: [f"{config}/{s.split}-*.parquet"] for s in songs} for config in CONFIGS}
+        files = {
+            config: {split: [f"{config}/{split}-*.parquet"] for split in build.splits(songs, config)}
+            for config in CONFIGS
+        }
         card = dataset_card(hub_id, files, digest, summaries, published=True)
         out.write_card(CARD, card, ["configs"], legacy_card(name, summaries))
         out.write(_SCRIPT, (CARDS / _SCRIPT).read_bytes())

@@ -25,17 +25,18 @@ from vocalflows_data.building.analysis import (
     stems_of,
 )
 from vocalflows_data.building.pipeline import BuildResult, BuildRun, SongInputs, built_with
-from vocalflows_data.building.store import Build, save_analysis
+from vocalflows_data.building.store import Build, analysis_key, save_analysis
 from vocalflows_data.dataset.reader import MARKER, read_marker
 from vocalflows_data.dataset.rows import BuiltSong, lyrics_hash
-from vocalflows_data.dataset.schema import SPLITS, Row, Table
+from vocalflows_data.dataset.schema import DATASET_VERSION, SPLITS, Row, Table
+from vocalflows_data.dataset.upgrade import language_of, upgraded_row
 from vocalflows_data.errors import VocalFlowsError
 from vocalflows_data.io.files import file_digest
 from vocalflows_data.io.hub import dataset_folder
 from vocalflows_data.licenses import UNKNOWN_LICENSE, Credit
-from vocalflows_data.lyrics import Lyrics, read_lyrics, spoken_words
+from vocalflows_data.lyrics import Lyrics, Token, language_code, read_lyrics
+from vocalflows_data.lyrics.language import ENGLISH
 from vocalflows_data.options import Progress, progress_bar
-from vocalflows_data.pronunciation import pronounce
 from vocalflows_data.separation import DEFAULT_SEPARATOR, Stems, separator_label
 from vocalflows_data.songs.folder import find_songs
 from vocalflows_data.songs.names import name_key
@@ -50,13 +51,18 @@ _LEAST_CONFIDENCE = 0.05
 
 @dataclass(frozen=True, kw_only=True)
 class _PublishedSong(Credit):
-    """`row` and `checksum` are of its file in the config `songs`. `segments` numbers its kept phonemes."""
+    """`row` and `checksum` are of its file in the config `songs`.
+
+    `segments`, `line_clips` and `word_clips` number its phonemes, lines and words that have rows.
+    """
 
     row: Row
     checksum: str
     split: str
+    language: str
     segments: frozenset[int]
-    unflagged_lines: frozenset[int]
+    line_clips: frozenset[int]
+    word_clips: frozenset[int]
 
     @classmethod
     def read(cls, path: Path) -> "_PublishedSong":
@@ -69,9 +75,11 @@ class _PublishedSong(Credit):
             (row,), split = Table(path).rows(), path.name.partition("-")[0]
             credit = {name: row[name] or "" for name in Credit().credit}
             lines = frozenset(int(id.rpartition("-l")[2]) for id in column("lines", "id"))
+            words = frozenset(int(id.rpartition("-w")[2]) for id in column("words", "id"))
+            row = row if row["vocals"] is None else upgraded_row("songs", row)
             if split not in SPLITS:
                 raise ValueError(f"{split} is no split")
-        except (ValueError, KeyError) as error:
+        except (ValueError, LookupError) as error:
             raise VocalFlowsError(f"{path.name} is damaged ({error}).") from error
         require_safe_id(credit["id"], path.name)
         segments = frozenset(column("phonemes", "position_in_song"))
@@ -80,15 +88,24 @@ class _PublishedSong(Credit):
             row=row,
             checksum=file_digest(path),
             split=split,
+            language=language_code(language_of(row)),
             segments=segments,
-            unflagged_lines=lines,
+            line_clips=lines,
+            word_clips=words,
         )
 
     def as_built(self, key: str, mix_format: str) -> BuiltSong:
         stated = {name: self.row[name] for name in ("separator", "isrc", "built_with")}
         realigned = bool(self.row["realigned"])
         return BuiltSong(
-            **self.credit, **stated, split=self.split, mix_format=mix_format, key=key, realigned=realigned
+            **self.credit,
+            **stated,
+            split=self.split,
+            mix_format=mix_format,
+            key=key,
+            realigned=realigned,
+            language=self.language,
+            dataset_version=DATASET_VERSION,
         )
 
 
@@ -103,38 +120,37 @@ def _scored(item: Row) -> tuple[float, float, float]:
     return item["start"], item["end"], item["confidence"]
 
 
-def _published_alignment(row: Row) -> Alignment:
+def _published_alignment(song: _PublishedSong) -> Alignment:
     """The alignment of a song that was published in full."""
-    phonemes = _phonemes_by_word(row)
+    row, phonemes = song.row, _phonemes_by_word(song.row)
 
     def word(index: int, item: Row) -> SungWord:
         own = (
             SungPhoneme(p["phoneme"], p["stress"], p["word"], p["position_in_word"], *_scored(p))
             for p in phonemes[index]
         )
-        return SungWord(item["text"], *_scored(item), tuple(own))
+        return SungWord(item["text"], *_scored(item), tuple(own), item["doubtful"], item["guessed"])
 
     words = (word(index, item) for index, item in enumerate(row["words"]))
     lines = tuple(
         SungLine(line["text"], *_scored(line), line["flag"], tuple(islice(words, line["word_count"])))
         for line in row["lines"]
     )
-    return Alignment(
-        row["duration"], row["guided"], lines, tuple((s["start"], s["end"]) for s in row["unwritten"])
-    )
+    unwritten = tuple((span["start"], span["end"]) for span in row["unwritten"])
+    return Alignment(row["duration"], row["guided"], lines, unwritten, song.language)
 
 
 def _has_same_words(row: Row, lyrics: Lyrics) -> bool:
     """Whether these lyrics give a label to each of the published times."""
     tokens = [token for line in lyrics.lines for token in line.tokens]
     return lyrics_hash(token.text for token in tokens) == row["lyrics_hash"] and all(
-        len(times) == sum(len(pronounce(word).phones) for word in tokens[index].spoken)
+        len(times) == sum(len(word.phones) for word in tokens[index].pronounced)
         for index, times in _phonemes_by_word(row).items()
     )
 
 
-def _labelled(fresh: SungWord, times: list[Row]) -> Iterator[SungPhoneme]:
-    spoken = [pronounce(word) for word in spoken_words(fresh.text)]
+def _labelled(token: Token, fresh: SungWord, times: list[Row]) -> Iterator[SungPhoneme]:
+    spoken = token.pronounced if times else ()
     phones = [(word.text, place, phone) for word in spoken for place, phone in enumerate(word.phones)]
     for index, ((text, place, phone), span) in enumerate(zip(phones, times, strict=False)):
         confidence = max(_LEAST_CONFIDENCE, fresh.phonemes[index].confidence if fresh.phonemes else 0)
@@ -142,11 +158,19 @@ def _labelled(fresh: SungWord, times: list[Row]) -> Iterator[SungPhoneme]:
 
 
 def _with_published_times(song: _PublishedSong, lyrics: Lyrics, fresh: Alignment) -> Alignment:
-    """The published lines and times, with the text, labels and confidences of a fresh alignment."""
+    """The published lines, times and doubts, with the text, labels and confidences of a fresh alignment."""
     row, times = song.row, _phonemes_by_word(song.row)
+    tokens = (token for line in lyrics.lines for token in line.tokens)
     words = (
-        replace(word, start=span["start"], end=span["end"], phonemes=tuple(_labelled(word, times[index])))
-        for index, (word, span) in enumerate(zip(fresh.words(), row["words"], strict=True))
+        replace(
+            word,
+            start=span["start"],
+            end=span["end"],
+            phonemes=tuple(_labelled(token, word, times[index])),
+            doubtful=index not in song.word_clips,
+            guessed=bool(times[index]) and any(each.guessed for each in token.pronounced),
+        )
+        for index, (token, word, span) in enumerate(zip(tokens, fresh.words(), row["words"], strict=True))
     )
     same_breaks = [len(line.tokens) for line in lyrics.lines] == [line["word_count"] for line in row["lines"]]
     lines = []
@@ -155,11 +179,11 @@ def _with_published_times(song: _PublishedSong, lyrics: Lyrics, fresh: Alignment
         text = lyrics.lines[number].text if same_breaks else " ".join(word.text for word in own)
         flag = UNSURE if span["end"] > span["start"] else UNSUNG if own else FOREIGN
         confidence = round(fmean(word.confidence for word in own), 3) if flag == UNSURE else 0.0
-        is_flagged = number not in song.unflagged_lines
+        is_flagged = number not in song.line_clips
         lines.append(
             SungLine(text, span["start"], span["end"], confidence, flag if is_flagged else None, own)
         )
-    return Alignment(row["duration"], fresh.guided, tuple(lines), fresh.unwritten)
+    return Alignment(row["duration"], fresh.guided, tuple(lines), fresh.unwritten, song.language)
 
 
 @dataclass(frozen=True)
@@ -186,13 +210,15 @@ class _OwnSongs:
         """The user's copy of the same recording, and its delay relative to the published one."""
         names = row["id"], row["isrc"], name_key(row["artist"], row["title"]), row["lyrics_hash"]
         cause = self.causes.get(row["id"], "No song in the songs folder has its id, ISRC, name or lyrics.")
+        sung = [(word["start"], word["end"]) for word in row["words"] if word["end"] > word["start"]]
+        first, last = (sung[0][0], sung[-1][1]) if sung else (0.0, row["duration"])
         for song in dict.fromkeys(song for name in names for song in self.songs.get(name, ())):
             try:
                 copy = read_audio(song.mix, FINGERPRINT_RATE)
             except VocalFlowsError as error:
                 cause = str(error)
                 continue
-            match = compare(row["fingerprint"], copy, row["phonemes"][0]["start"], row["phonemes"][-1]["end"])
+            match = compare(row["fingerprint"], copy, first, last)
             if match.differs_at is None:
                 return song, match.offset
             cause = f"{song.mix.name} is a different version, from about {match.differs_at:.0f} s on."
@@ -203,11 +229,16 @@ def _collect(files: Sequence[Path], folder: Path, *, progress: Progress) -> _Own
     from vocalflows_data.collecting import Track, collect_tracks
 
     columns = ["artist", "title", "isrc", "duration", "id"]
-    tracks = [Track(**row) for path in files for row in Table(path).rows(columns)]
-    result = collect_tracks(tracks, folder, progress=progress)
-    return _OwnSongs.of(
-        folder, {left.track.id: f"It could not be collected. {left.cause}" for left in result.left_out}
-    )
+    rows = [row for path in files for row in Table(path).rows([*columns, "language"])]
+    english = [row for row in rows if language_of(row) == ENGLISH]
+    cause = "Only English songs can be collected: give your own copy with --songs."
+    causes = {row["id"]: cause for row in rows if language_of(row) != ENGLISH}
+    if not english:
+        return _OwnSongs({}, causes)
+    tracks = [Track(**{name: row[name] for name in columns}) for row in english]
+    for left in collect_tracks(tracks, folder, progress=progress).left_out:
+        causes[left.track.id] = f"It could not be collected. {left.cause}"
+    return _OwnSongs.of(folder, causes)
 
 
 def _add(run: BuildRun, song: BuiltSong, analyse: Callable[[], Analysis], mix: Callable[[], bytes]) -> None:
@@ -225,32 +256,37 @@ def _add_from_dataset(run: BuildRun, song: _PublishedSong) -> None:
         return Stems(read_audio(row["vocals"]["bytes"], VOICE_RATE), rest)
 
     def analyse() -> Analysis:
-        return analysis_of(EncodedStems.of(stems()), _published_alignment(row), song.segments)
+        return analysis_of(EncodedStems.of(stems()), _published_alignment(song), song.segments)
 
-    _add(run, song.as_built(song.checksum[:24], "flac"), analyse, lambda: bytes(row["mix"]["bytes"]))
+    key = analysis_key(song.checksum, song.checksum)
+    _add(run, song.as_built(key, "flac"), analyse, lambda: bytes(row["mix"]["bytes"]))
 
 
 def _add_from_own_files(
     run: BuildRun, song: _PublishedSong, own: Song, offset: Seconds, settings: BuildSettings
 ) -> None:
     """The user's audio is shifted to match the published times, so that everyone's times are the same."""
-    row, lyrics = song.row, (inputs := SongInputs.of(own)).lyrics
+    row, lyrics = song.row, (inputs := SongInputs.of(own, song.language)).lyrics
     is_edited = not _has_same_words(row, lyrics)
 
     def moved(found: Stems) -> Stems:
         move = partial(shifted, first=round(offset * VOICE_RATE), count=round(row["duration"] * VOICE_RATE))
         return Stems(move(found.vocals), None if found.accompaniment is None else move(found.accompaniment))
 
+    def stems() -> Stems:
+        stored = None if own.vocals else Build(run.out.path).stems_for(key)
+        return (stored and stored.decoded()) or moved(stems_of(own.mix, own.vocals, settings))
+
     def analyse() -> Analysis:
-        encoded = EncodedStems.of(moved(stems_of(own.mix, own.vocals, settings)))
+        encoded = EncodedStems.of(stems())
         # Time stamps may belong to the original or to the copy, and the search does well without.
         untimed = Lyrics(tuple(replace(line, start=None, end=None) for line in lyrics.lines))
-        fresh = align_stems(encoded, untimed, settings, "en")
+        fresh = align_stems(encoded, untimed, settings, song.language)
         if is_edited:
             return analysis_of(encoded, fresh)
         return analysis_of(encoded, _with_published_times(song, lyrics, fresh), song.segments)
 
-    key = inputs.key(Build(run.out.path), settings, origin=song.checksum)
+    key = inputs.key(settings, origin=song.checksum)
     built = replace(
         song.as_built(key, "flac" if offset else own.mix.suffix[1:].lower()),
         separator=GIVEN_STEM if own.vocals else separator_label(settings.separator),
@@ -279,7 +315,7 @@ def regenerate(
     downloaded as by `collect`. `separator` defaults to the one that each song was built with (spleeter,
     spectral or none), or else to demucs. Returns the `BuildResult` of the build in `out`.
     """
-    root = dataset_folder(source, [MARKER, "songs/*", "lines/*", "phonemes/*"])
+    root = dataset_folder(source, [MARKER, "songs/*", "lines/*", "words/*", "phonemes/*"])
     if (marker := read_marker(root)) is None:
         raise VocalFlowsError(f"{source} is not a dataset that `vocalflows publish` wrote.")
     if Path(out).resolve() in {root.resolve(), Path(songs or root).resolve()}:
@@ -309,6 +345,6 @@ def regenerate(
                 run.notices.append(f"{name}: corrected an offset of {offset:+.3f} s.")
             if run.built[-1].song.realigned:
                 run.notices.append(
-                    f"{name}: its lyrics differ, so it was aligned again and marked realigned."
+                    f"{name}: its lyrics or pronunciations differ, so it was aligned again (realigned)."
                 )
         return run.close()

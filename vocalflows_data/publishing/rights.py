@@ -10,11 +10,11 @@ from vocalflows_data.dataset.schema import Row
 from vocalflows_data.licenses import terms_of
 
 _TIMES = ("start", "end")
-_CLIP = ("id", "song_id", "artist", "license", *_TIMES)
+_CLIP = ("id", "song_id", "artist", "license", "language", *_TIMES)
 # Not even a phoneme's stress or pitch: a dictionary look-up recovers the words from timed labels.
 RESTRICTED_COLUMNS = {
     "songs": (
-        *("id", "artist", "title", "isrc", "license", "duration", "lines", "words", "phonemes"),
+        *("id", "artist", "title", "isrc", "license", "language", "duration", "lines", "words", "phonemes"),
         *("fingerprint", "lyrics_hash", "separator", "built_with"),
     ),
     "lines": _CLIP,

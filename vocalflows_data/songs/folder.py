@@ -12,6 +12,7 @@ from pathlib import Path
 
 from vocalflows_data.errors import VocalFlowsError
 from vocalflows_data.licenses import UNKNOWN_LICENSE
+from vocalflows_data.lyrics.lexicon import lexicons_among
 from vocalflows_data.songs.names import song_id
 from vocalflows_data.songs.pairs import AUDIO_EXTENSIONS, Pair, Unpaired, match_key, pair_files
 from vocalflows_data.songs.song import Problem, Song, SongDetails
@@ -43,7 +44,8 @@ def find_songs(folder: Path) -> tuple[list[Song], list[Problem]]:
     for table in (path for files in directories for path in files if path.name.lower() == TABLE_NAME):
         listed |= _listed_details(table, below[table.parent], reported, unusable)
 
-    songs = [_song(folder, pair, listed.get(pair, SongDetails())) for pair in pairs]
+    lexicons = lexicons_among(path for files in directories for path in files)
+    songs = [_song(folder, pair, listed.get(pair, SongDetails()), lexicons) for pair in pairs]
     _require_distinct_ids(folder, songs, {details.id for details in listed.values()})
     problems = [Problem(item.path.relative_to(folder).as_posix(), item.cause) for item in unusable]
     return sorted(songs, key=lambda song: song.id), sorted(problems, key=lambda problem: problem.name)
@@ -145,14 +147,23 @@ def _require_distinct_ids(folder: Path, songs: Sequence[Song], given: set[str]) 
             )
 
 
-def _song(folder: Path, pair: Pair, listed: SongDetails) -> Song:
+def _song(folder: Path, pair: Pair, listed: SongDetails, lexicons: Sequence[Path]) -> Song:
     details = listed.completed_by(pair.details)
     if not (details.artist and details.title):
         details = details.completed_by(_from_tags(pair.mix)).completed_by(_from_name(pair.name))
     place = (pair.mix.parent / pair.name).relative_to(folder).as_posix()
     defaults = SongDetails(id=song_id(details.artist, details.title, place), license=UNKNOWN_LICENSE)
     credit, isrc = details.completed_by(defaults).credit, details.isrc
-    return Song(**credit, isrc=isrc, listed=listed, mix=pair.mix, vocals=pair.vocals, lyrics=pair.lyrics)
+    above = tuple(path for path in lexicons if pair.lyrics.is_relative_to(path.parent))
+    return Song(
+        **credit,
+        isrc=isrc,
+        listed=listed,
+        mix=pair.mix,
+        vocals=pair.vocals,
+        lyrics=pair.lyrics,
+        lexicons=above,
+    )
 
 
 def _from_tags(audio: Path) -> SongDetails:

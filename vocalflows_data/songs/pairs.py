@@ -8,6 +8,7 @@ from pathlib import Path, PureWindowsPath
 from vocalflows_data.errors import VocalFlowsError
 from vocalflows_data.io.text import read_text
 from vocalflows_data.lyrics import MAX_LYRICS_BYTES
+from vocalflows_data.lyrics.lexicon import LEXICON_NAME
 from vocalflows_data.lyrics.ultrastar import chart_headers, is_ultrastar
 from vocalflows_data.songs.song import SongDetails
 
@@ -49,6 +50,7 @@ def stem_beside(mix: Path) -> Path | None:
 
 def pair_files(files: Sequence[Path]) -> Iterator[Pair | Unpaired]:
     """The songs that the files of one directory make, and the files that ought to make one but do not."""
+    files = [path for path in files if path.name.lower() != LEXICON_NAME]
     audio, texts = _by_name(files, AUDIO_EXTENSIONS), _by_name(files, LYRICS_EXTENSIONS)
     charts = {path: headers for path in files if (headers := _headers(path))}
     by_file_name = {match_key(path.name): path for path in files}
@@ -94,7 +96,10 @@ def _pair_by_name(
         if lyrics := texts.get(name) or texts.get(name + _STEM):
             yield Pair(shared_name, mix, vocals, lyrics)
         elif not name.endswith(_BACKING) and not (taken and mix.suffix.lower() in _VIDEO_EXTENSIONS):
-            yield Unpaired(mix, f"It has no lyrics: put {shared_name}.txt or {shared_name}.lrc beside it.")
+            remedy = f"put {shared_name}.txt or {shared_name}.lrc beside it"
+            if f"{name}.txt" == LEXICON_NAME:
+                remedy = f"{LEXICON_NAME} is for pronunciations, so give the song's files another name"
+            yield Unpaired(mix, f"It has no lyrics: {remedy}.")
     for name, path in texts.items():
         # A lone .txt may be a licence or a note, but an .lrc is always some song's.
         if path.suffix.lower() == ".lrc" and name not in audio and name + _STEM not in audio:

@@ -14,6 +14,7 @@ class SongDetails(Credit):
     license: str = ""
     split: str = ""
     isrc: str = ""
+    language: str = ""
 
     def completed_by(self, fallback: "SongDetails") -> "SongDetails":
         return SongDetails(**{name: own or getattr(fallback, name) for name, own in vars(self).items()})
@@ -24,6 +25,7 @@ class Song(Credit):
     """A recording with its lyrics. `artist`, `source` and `isrc` are "" when unknown.
 
     `vocals` is a ready stem. `listed` is what `songs.csv` says of it, such as a split.
+    `lexicons` are those of its folder and the folders above, the nearest last.
     """
 
     mix: Path
@@ -31,6 +33,7 @@ class Song(Credit):
     lyrics: Path
     isrc: str = ""
     listed: SongDetails = SongDetails()
+    lexicons: tuple[Path, ...] = ()
 
 
 @dataclass(frozen=True)

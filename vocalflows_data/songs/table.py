@@ -1,4 +1,4 @@
-"""Reads and writes `songs.csv`, which gives each song's artist, title, licence, id and split."""
+"""Reads and writes `songs.csv`, which gives each song's artist, title, licence, id, split and language."""
 
 import csv
 import io
@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 from vocalflows_data.errors import VocalFlowsError
 from vocalflows_data.io.tables import read_rows
+from vocalflows_data.lyrics import language_code
 from vocalflows_data.songs.song import SongDetails
 
 TABLE_NAME = "songs.csv"
@@ -22,6 +23,7 @@ _COLUMNS = {
     "id": ("id", "songid"),
     "split": ("split",),
     "isrc": ("isrc",),
+    "language": ("language", "lang"),
 }
 # A spreadsheet runs such a cell unless an apostrophe leads it. One that has apostrophes gets one more.
 _FORMULA = re.compile("'*[=+@-]")
@@ -56,18 +58,24 @@ def read_table(path: Path) -> list[Row]:
             raise VocalFlowsError(
                 f"{where} has the split {details.split!r}: use train or test, or leave it blank."
             )
-        rows.append(Row(line, file, replace(details, split=split)))
+        try:
+            language = details.language and language_code(details.language)
+        except VocalFlowsError as error:
+            raise VocalFlowsError(f"{where}: {error}") from error
+        rows.append(Row(line, file, replace(details, split=split, language=language)))
     return rows
 
 
 def table_bytes(rows: Mapping[str, SongDetails]) -> bytes:
     """The table that gives each file its details."""
     text = io.StringIO()
+    has_language = any(details.language for details in rows.values())
+    columns = [name for name in _COLUMNS if name != "language" or has_language]
     # Quoted throughout, so that a spreadsheet which splits at semicolons finds no formula inside a title.
-    writer = csv.DictWriter(text, list(_COLUMNS), quoting=csv.QUOTE_ALL)
+    writer = csv.DictWriter(text, columns, quoting=csv.QUOTE_ALL)
     writer.writeheader()
     for file, details in rows.items():
-        cells = {name: " ".join(getattr(details, name).split()) for name in _COLUMNS if name != "file"}
+        cells = {name: " ".join(getattr(details, name).split()) for name in columns if name != "file"}
         cells["file"] = file
         writer.writerow({name: f"'{cell}" if _FORMULA.match(cell) else cell for name, cell in cells.items()})
     # Excel reads UTF-8 only after a byte order mark.

@@ -70,6 +70,8 @@ def test_a_flagged_line_is_scored_but_not_trusted(own_data, data):
     (path,) = own_data.glob("songs/songs/summer-*")
     (row,) = pq.read_table(path).to_pylist()
     row["lines"][0] |= {"flag": "unsung", "end": row["lines"][0]["start"]}
+    for number, word in enumerate(row["words"]):
+        word["doubtful"] = number < row["lines"][0]["word_count"]
     path.write_bytes(parquet_bytes(to_table("songs", [row])))
     (song,) = (corpus := load_corpus(own_data)).songs
     assert [line.trusted for line in song.lines] == [False, True]
