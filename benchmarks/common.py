@@ -2,7 +2,7 @@
 
 import json
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -44,3 +44,7 @@ def made(folder: Path, lyric: str, **options: Any) -> dict[str, Any]:
 def rate_with_interval(by_phrase: Mapping[str, Sequence[Errors]]) -> str:
     """The pooled rate, and its 95% interval by bootstrap over phrases."""
     return rate_text(rate_of((phrase, pooled(errors)) for phrase, errors in by_phrase.items()))
+
+
+def print_table(header: list[str], rows: Iterable[list[str]]) -> None:
+    print("\n".join(f"| {' | '.join(row)} |" for row in [header, ["---"] * len(header), *rows]), end="\n\n")

@@ -2,7 +2,7 @@
 
 The song is lines of the starter bank's synthetic singing in a random order, over plucked notes.
 
-python -m benchmarks.long_audio --minutes 60 --rest 0.6 --work WORK [--planted]
+python -m benchmarks.long_audio --minutes 60 --rest 0.6 --work WORK
 """
 
 import argparse
@@ -18,23 +18,20 @@ from typing import Any
 import numpy as np
 
 from tests.dummies import LINES, band, silence, sung_lines
+from vocalflows_data.alignment import Aligner
 from vocalflows_data.alignment import song as aligning
-from vocalflows_data.audio import SPEECH_RATE, VOICE_RATE, Samples, Seconds
+from vocalflows_data.audio import VOICE_RATE, Samples, Seconds
 from vocalflows_data.audio.codec import encode_blocks
 from vocalflows_data.building import analysis, pipeline
 from vocalflows_data.building.pipeline import build
 from vocalflows_data.building.store import Build
-from vocalflows_data.lyrics import spoken_words
-from vocalflows_data.models.ctc import Alphabet, CtcModel, LogProbs
 
-_ALPHABET = Alphabet(("", " ", *"abcdefghijklmnopqrstuvwxyz'"), 0)
-_FRAME = 0.02
 _STAGES = {
     "decoding": (analysis, "stems_of"),
     "FLAC": (analysis.EncodedStems, "of"),
-    "posteriors": (aligning, "song_posteriors"),
+    "letters": (Aligner, "probabilities"),
     "words": (aligning, "align_words"),
-    "phonemes": (aligning, "align_sections"),
+    "phonemes": (aligning, "align_phonemes"),
     "pitch": (analysis, "track_pitch"),
     "segments": (analysis, "find_segments"),
     "tables": (pipeline, "write_tables"),
@@ -60,22 +57,6 @@ def write_song(folder: Path, lines: list[tuple[int, Seconds]], rest: Seconds) ->
     (folder / "long.flac").write_bytes(encode_blocks((v + notes[: len(v)] for v in vocals()), VOICE_RATE))
 
 
-def plant(lines: list[tuple[int, Seconds]]) -> None:
-    """A mock CTC model: each line's letters are spread evenly over its time."""
-
-    def posteriors(samples: Samples, levels: Samples, model: CtcModel) -> LogProbs:
-        symbols = np.zeros(len(levels), np.intp)
-        for n, start in lines:
-            letters = _ALPHABET.encode("".join(f"{w} " for t in LINES[n].split() for w in spoken_words(t)))
-            times = np.linspace(0, len(sung_lines()[n]) / VOICE_RATE - 0.1, len(letters))
-            symbols[((start - lines[0][1] + times) / _FRAME).astype(int)] = letters
-        return np.log(np.eye(len(_ALPHABET.symbols), dtype=np.float32)[symbols] + 1e-4)
-
-    model = CtcModel("planted", "cpu", _ALPHABET, 320 / SPEECH_RATE, lambda clips: [])
-    vars(analysis)["_aligner"] = lambda *_, **__: model
-    vars(aligning)["song_posteriors"] = posteriors
-
-
 def measured(name: str, stage: Callable[..., Any]) -> Callable[..., Any]:
     def run(*arguments: Any) -> Any:
         Path("/proc/self/clear_refs").write_text("5")  # resets the peak
@@ -93,15 +74,12 @@ def main() -> None:
     parser.add_argument("--minutes", type=float, required=True)
     parser.add_argument("--rest", type=float, default=0.6, help="seconds between lines")
     parser.add_argument("--work", type=Path, required=True, help="a new folder")
-    parser.add_argument("--planted", action="store_true", help="no CTC model: planted posteriors")
     options = parser.parse_args()
     lines, songs = plan(options.minutes, options.rest), options.work / "songs"
     if not songs.exists():
         write_song(songs, lines, options.rest)
         # A new process, so that making the song leaves nothing in the memory that is measured.
         raise SystemExit(subprocess.call([sys.executable, "-m", "benchmarks.long_audio", *sys.argv[1:]]))
-    if options.planted:
-        plant(lines)
     for name, (home, function) in _STAGES.items():
         setattr(home, function, measured(name, getattr(home, function)))
     result = build(songs, options.work / "data")

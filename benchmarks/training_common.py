@@ -70,7 +70,3 @@ def rate(predictions: Predictions, measure: Measure = word_errors) -> str:
 def of_unseen_artists(corpus: Corpus, training: Corpus) -> set[str]:
     artists = {song.artist for song in training.songs}
     return {song.id for song in corpus.songs if song.artist not in artists}
-
-
-def print_table(header: list[str], rows: Iterable[list[str]]) -> None:
-    print("\n".join(f"| {' | '.join(row)} |" for row in [header, ["---"] * len(header), *rows]), end="\n\n")

@@ -8,14 +8,8 @@ One model learns 70% of the training songs' words. It is scored on the other 30%
 from dataclasses import replace
 from statistics import fmean
 
-from benchmarks.training_common import (
-    of_unseen_artists,
-    print_table,
-    rate,
-    trained,
-    training_parser,
-    transcribed,
-)
+from benchmarks.common import print_table
+from benchmarks.training_common import of_unseen_artists, rate, trained, training_parser, transcribed
 from vocalflows_bench.corpora import Corpus, load_corpus
 from vocalflows_bench.metrics import character_errors
 from vocalflows_bench.normalizer import normalize

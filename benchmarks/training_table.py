@@ -9,11 +9,11 @@ Intervals are by bootstrap over the distinct texts of each song, and so say noth
 import argparse
 from collections.abc import Mapping
 
+from benchmarks.common import print_table
 from benchmarks.training_common import (
     Predictions,
     by_text,
     of_unseen_artists,
-    print_table,
     rate,
     share,
     trained,

@@ -16,10 +16,11 @@ PAGE = Path(__file__).parents[1] / "docs" / "api.md"
 SECTIONS = {
     "Singing": "suggest refine Suggestion Take EvolveSettings ThesisSettings "
     "write_prompts build_voice open_bank",
+    "Aligning": "align AlignedLyrics",
     "Datasets": "load_dataset collect build BuildSettings export publish regenerate",
     "Transcription": "transcribe Transcript load_recognizer wer cer train TrainSettings publish_model",
     "The benchmark": "load_corpus clips_of run_benchmark export_items score_predictions compare submit "
-    "leaderboard add_to_model_card metric_path",
+    "leaderboard add_to_model_card metric_path benchmark_alignment",
     "Evaluating takes": "measure_flows similarity make_study survey_report",
     "The statistical generator": "train_statistical compose_statistical",
     "The app": "running_app AppSettings deploy",

@@ -1,19 +1,19 @@
 """A synthetic singer: Piper's LJSpeech voice (public-domain data), slowed and put on notes."""
 
-import json
 from collections.abc import Iterator, Sequence
-from pathlib import Path
 
 import numpy as np
+import onnxruntime
 from scipy.ndimage import uniform_filter1d
 
+from scripts.piper import Piper
 from vocalflows_data.audio import SPEECH_RATE, VOICE_RATE, Samples, decibels, resample
 from vocalflows_data.audio.pitch import PITCH_FRAME_SECONDS, hertz, track_pitch
 from vocalflows_data.pronunciation import VOWELS, Phone, Word
 from vocalflows_ga.render.psola import Stretch, psola
 from vocalflows_ga.render.segments import VOWEL_DB, SegmentAudio
 
-_VOICE = "rhasspy/piper-voices", "en/en_US/ljspeech/medium/en_US-ljspeech-medium.onnx"
+_VOICE = "en/en_US/ljspeech/medium/en_US-ljspeech-medium"
 _IPA = dict(
     pair.split("=")
     for pair in (  # noqa: SIM905
@@ -23,10 +23,6 @@ _IPA = dict(
     ).split()
 )
 _UNSTRESSED_IPA = {"AH": "ə", "ER": "ɚ", "IY": "i"}
-_PIPER_HOP = 256
-_SLOWER = 1.25
-_LEAST_VOWEL_FRAMES = 3  # for each of a vowel's symbols: speech swallows vowels that singers hold
-_NOISE, _DURATION_NOISE = 0.4, 0.2
 _SCALE = (55, 57, 58, 60)  # around the speaker's own pitch
 _GLIDE = VOICE_RATE // 20
 
@@ -45,46 +41,20 @@ def _symbols(words: Sequence[Word]) -> Iterator[tuple[str, Phone | None]]:
 
 class SyntheticSinger:
     def __init__(self, seed: int = 0) -> None:
-        import onnx
-        import onnxruntime
-        from huggingface_hub import hf_hub_download
-
-        repo, name = _VOICE
-        config = json.loads(Path(hf_hub_download(repo, f"{name}.json")).read_bytes())
-        self._ids, self._rate = config["phoneme_id_map"], config["audio"]["sample_rate"]
-        model = onnx.load(hf_hub_download(repo, name))
-        # Piper keeps each symbol's length to itself. Give it a lower bound, and bring it out.
-        at, ceil = next((at, node) for at, node in enumerate(model.graph.node) if node.op_type == "Ceil")
-        model.graph.node.insert(at, onnx.helper.make_node("Max", [ceil.input[0], "least"], ["bounded"]))
-        model.graph.node[at + 1].input[0] = "bounded"
-        model.graph.input.append(onnx.helper.make_tensor_value_info("least", onnx.TensorProto.FLOAT, [None]))
-        model.graph.output.append(onnx.helper.make_empty_tensor_value_info(ceil.output[0]))
         onnxruntime.set_seed(seed)
-        self._session = onnxruntime.InferenceSession(model.SerializeToString())
+        self._piper = Piper(_VOICE, slower=1.25, least_vowel_frames=3, noise=0.4)
         self._rng = np.random.default_rng(seed)
 
     def _speak(self, words: Sequence[Word]) -> tuple[Samples, list[float]]:
         """The line at `VOICE_RATE`, and the sample at which each of its vowels begins."""
-        symbols = [("^", None), *_symbols(words)]
-        ids = [number for symbol, _ in symbols for number in (*self._ids[symbol], 0)] + self._ids["$"]
-        is_vowel = [phone is not None and phone.phoneme in VOWELS for _, phone in symbols]
-        held = [vowel and symbol not in "ˈˌ" for vowel, (symbol, _) in zip(is_vowel, symbols, strict=True)]
-        audio, frames = self._session.run(
-            None,
-            {
-                "input": np.array([ids]),
-                "input_lengths": np.array([len(ids)]),
-                "scales": np.array([_NOISE, _SLOWER, _DURATION_NOISE], np.float32),
-                "least": np.append(np.repeat(held, 2) * _LEAST_VOWEL_FRAMES, 0).astype(np.float32),
-            },
-        )
-        starts = (np.cumsum(frames) - frames.ravel())[::2] * _PIPER_HOP * VOICE_RATE / self._rate
+        symbols, phones = zip(*_symbols(words), strict=True)
+        is_vowel = [phone is not None and phone.phoneme in VOWELS for phone in phones]
+        held = [vowel and symbol not in "ˈˌ" for vowel, symbol in zip(is_vowel, symbols, strict=True)]
+        audio, starts = self._piper.speak(symbols, held)
         onsets = [
-            starts[at]
-            for at in range(1, len(symbols))
-            if is_vowel[at] and symbols[at][1] is not symbols[at - 1][1]
+            start for at, start in enumerate(starts) if is_vowel[at] and phones[at] is not phones[at - 1]
         ]
-        return resample(audio.ravel(), self._rate, VOICE_RATE), onsets
+        return audio, onsets
 
     def sing(self, words: Sequence[Word]) -> Samples:
         """A line at `VOICE_RATE`, on a random walk of notes."""

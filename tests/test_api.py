@@ -24,6 +24,8 @@ ROOT = Path(__file__).parents[1]
 FUNCTIONS = {n: f for n in vocalflows.__all__ if inspect.isfunction(f := getattr(vocalflows, n))}
 # Each command's function, and the settings whose fields that function takes as `**options`.
 COMMANDS = {
+    "align": ("align",),
+    "bench align": ("benchmark_alignment",),
     "suggest": ("suggest", MusicOptions, vocalflows.EvolveSettings, vocalflows.ThesisSettings),
     "refine": ("refine", vocalflows.EvolveSettings),
     "voice": ("build_voice", vocalflows.BuildSettings),

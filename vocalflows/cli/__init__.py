@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
 from vocalflows import PACKAGES, __version__
-from vocalflows.cli import app, bench, data, flows, sing, survey, train
+from vocalflows.cli import align, app, bench, data, flows, sing, survey, train
 from vocalflows.cli.common import add_traceback, notify
 from vocalflows_data.errors import VocalFlowsError
 
@@ -14,6 +14,7 @@ _COMMANDS = (
     sing.add_suggest,
     sing.add_refine,
     data.add_voice,
+    align.add_align,
     data.add_collect,
     data.add_build,
     data.add_publish,

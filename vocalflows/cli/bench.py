@@ -9,6 +9,7 @@ from vocalflows.cli import flows
 from vocalflows.cli.common import (
     Commands,
     add_actions,
+    add_aligner,
     add_command,
     add_destination,
     add_device,
@@ -128,7 +129,7 @@ def _add_align(commands: Commands) -> None:
         help="a folder with NAME_align.csv, NAME.csv or NAME.json for each song (default: run our aligner)",
     )
     parser.add_argument("--language", metavar="CODE", help="only the songs in this language (default: all)")
-    parser.add_argument("--aligner", metavar="MODEL", help="the model of our aligner, as for `align`")
+    add_aligner(parser)
     parser.add_argument("--name", help="the name in the result (default: the aligner's, or the folder's)")
     parser.add_argument("--revision", help="its version (default for our aligner: that of VocalFlows)")
     add_device(parser)

@@ -35,6 +35,15 @@ def add_device(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--device", help="cpu, cuda, cuda:1 ... (default: a GPU where there is one)")
 
 
+def add_aligner(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--aligner",
+        metavar="MODEL",
+        help="openai/whisper-base, openai/whisper-small or a CTC model; A+B uses B where A is unsure "
+        "(default: the two Whispers)",
+    )
+
+
 def add_recognizer(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--recognizer",

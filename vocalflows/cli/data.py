@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 import vocalflows
 from vocalflows.cli.common import (
     Commands,
+    add_aligner,
     add_command,
     add_destination,
     add_device,
@@ -87,9 +88,7 @@ def add_build(commands: Commands) -> None:
         "--workers", type=int, metavar="N", help="analyse this many songs at a time (default: 1)"
     )
     where.add_argument("--ray", metavar="ADDRESS", help="analyse them on a running Ray cluster")
-    parser.add_argument(
-        "--aligner", metavar="MODEL", help="a CTC model (default: facebook/wav2vec2-base-960h)"
-    )
+    add_aligner(parser)
     add_device(parser)
     add_force(parser)
 

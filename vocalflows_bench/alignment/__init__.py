@@ -1,1 +1,1 @@
-"""The benchmark of lyrics alignment."""
+"""Aligning one song, and the benchmark of lyrics alignment."""

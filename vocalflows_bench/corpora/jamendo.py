@@ -5,8 +5,9 @@ import posixpath
 import unicodedata
 from collections import Counter
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
-from functools import cache, partial
+from functools import partial
 from pathlib import Path
 
 from vocalflows_bench.corpora.corpus import BY_PEOPLE, Corpus, CorpusSong, Item
@@ -17,6 +18,7 @@ from vocalflows_data.io.files import printable
 from vocalflows_data.io.tables import read_rows
 from vocalflows_data.io.text import read_text
 from vocalflows_data.licenses import UNKNOWN_LICENSE
+from vocalflows_data.lyrics import language_code
 
 _TABLE = "JamendoLyrics.csv"
 _SONG_COLUMNS = {name: (name.lower(),) for name in ("Filepath", "Artist", "Title", "LicenseType", "Language")}
@@ -45,13 +47,11 @@ def is_english(language: str) -> bool:
     return language.lower() in ("en", "english", "")
 
 
-@cache
-def language_code(language: str) -> str:
-    """The ISO 639-1 code for a language's English name. A code or an unknown name is only lower-cased."""
-    from lingua import Language
-
-    codes = {each.name.lower(): each.iso_code_639_1.name.lower() for each in Language.all()}
-    return "en" if is_english(language) else codes.get(language.lower(), language.lower())
+def _code(language: str) -> str:
+    """A name that we do not know stands for itself, so that its songs are still scored."""
+    with suppress(VocalFlowsError):
+        return language_code(language or "en")
+    return language.lower()
 
 
 def english_notice(name: str, english: int, rows: int) -> str:
@@ -100,8 +100,8 @@ def timed_songs(dataset: DatasetFiles, language: str | None, *, with_audio: bool
         raise VocalFlowsError(
             f"{dataset.name} is not in the JamendoLyrics layout: it needs {_TABLE} and annotations/words/."
         )
-    listing = [(row["Filepath"], language_code(row["Language"])) for row in _rows(dataset)]
-    chosen = [(audio, code) for audio, code in listing if not language or code == language_code(language)]
+    listing = [(row["Filepath"], _code(row["Language"])) for row in _rows(dataset)]
+    chosen = [(audio, code) for audio, code in listing if not language or code == _code(language)]
     if language and not chosen:
         codes = listed(sorted({code for _, code in listing}))
         raise VocalFlowsError(f"{dataset.name} has no songs in the language {language!r}: it has {codes}.")

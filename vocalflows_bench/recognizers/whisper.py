@@ -1,6 +1,7 @@
 """Whisper as a recognizer of lyrics: timestamp-constrained decoding, and a test of what is sung."""
 
 from collections.abc import Iterator, Sequence
+from copy import copy
 from dataclasses import dataclass, replace
 from itertools import groupby
 
@@ -16,12 +17,13 @@ from vocalflows_bench.recognizers.whisper_decoder import (
     beam_search,
 )
 from vocalflows_data.audio import SPEECH_RATE, Samples, Seconds
-from vocalflows_data.errors import SetupError
+from vocalflows_data.errors import SetupError, VocalFlowsError
 from vocalflows_data.models.devices import choose_device, fastest_dtype
 
 _ENGLISH_VOCABULARY = 51864  # the multilingual models have more tokens
 _STAMPS = 1501  # the last tokens of every vocabulary
 _BEAMS, _BATCH = 3, 8
+_CODES = {"nb": "no", "jv": "jw"}  # where Whisper's differ from ISO 639-1
 # A piece is sung if, for some token, this share of the alignment heads' attention lies on one moment.
 _LEAST_FOCUS = 0.33
 _MOMENT: Seconds = 0.5
@@ -32,10 +34,10 @@ _MANY_TOKENS, _LEAST_CONFIDENCE = 16, -0.8
 
 @dataclass(frozen=True)
 class _Decoded:
-    """`english` and `speechless` are the model's own probabilities, from before it writes."""
+    """`in_language` and `speechless` are the model's own probabilities, from before it writes."""
 
     best: Hypothesis
-    english: float
+    in_language: float
     speechless: float
 
     @property
@@ -44,7 +46,9 @@ class _Decoded:
 
 
 class WhisperRecognizer(Seq2SeqRecognizer):
-    """English by beam search, with no prompt: an earlier piece's words would be copied into a chorus."""
+    """Beam search, with no prompt: an earlier piece's words would be copied into a chorus."""
+
+    _language: str | None = "en"
 
     def __init__(self, name: str, device: str | None = None) -> None:
         device = choose_device(device)
@@ -63,6 +67,15 @@ class WhisperRecognizer(Seq2SeqRecognizer):
         needed = ("is_multilingual", "lang_to_id") * (self._model.config.vocab_size > _ENGLISH_VOCABULARY)
         if not all(getattr(self._model.generation_config, key, None) for key in needed):
             raise SetupError(f"{self.name} lacks its languages in generation_config.json: {hint}.")
+
+    def in_language(self, code: str | None) -> "WhisperRecognizer":
+        """A copy for one song in that language. With None, its first pieces choose the language."""
+        known = getattr(self._model.generation_config, "lang_to_id", None) or ["<|en|>"]
+        other = copy(self)
+        other._language = _CODES.get(code or "", code)
+        if code and f"<|{other._language}|>" not in known:
+            raise VocalFlowsError(f"{self.name} cannot transcribe the language {code}: give the lyrics.")
+        return other
 
     def transcribe(self, clips: Sequence[Samples]) -> list[str]:
         return [self._text(decoded.best.tokens) for decoded in self._decoded(clips, timed=False)]
@@ -87,7 +100,7 @@ class WhisperRecognizer(Seq2SeqRecognizer):
         if is_verse and decoded.confidence >= _LEAST_CONFIDENCE:
             return True
         if not self._alignment_heads():
-            return bool(spelled) and decoded.english >= 0.5 and decoded.speechless <= 0.5
+            return bool(spelled) and decoded.in_language >= 0.5 and decoded.speechless <= 0.5
         return any(focus >= _LEAST_FOCUS for _, focus in spelled)
 
     def _alignment_heads(self) -> list[list[int]]:
@@ -127,18 +140,26 @@ class WhisperRecognizer(Seq2SeqRecognizer):
     def _search(self, encoded: torch.Tensor, rules: WhisperRules, beams: int) -> list[_Decoded]:
         generation, token_of = self._model.generation_config, self._tokenizer.convert_tokens_to_ids
         decoder = self._decoder(encoded, rules.seconds)
-        is_multilingual = getattr(generation, "is_multilingual", False)
-        prompt = ["<|startoftranscript|>", *["<|en|>", "<|transcribe|>"] * is_multilingual]
-        logits = [
-            decoder.step(torch.full((len(encoded),), token, device=encoded.device))
-            for token in token_of(prompt if rules.timed else [*prompt, "<|notimestamps|>"])
+
+        def step(token: str) -> torch.Tensor:
+            return decoder.step(torch.full((len(encoded),), token_of(token), device=encoded.device))
+
+        logits, in_language = step("<|startoftranscript|>"), torch.ones(len(encoded))
+        speechless = logits.softmax(-1)[:, self._untimed - 1]
+        if getattr(generation, "is_multilingual", False):
+            names = [name.strip("<|>") for name in generation.lang_to_id]
+            chances = logits[:, [*generation.lang_to_id.values()]].softmax(-1)
+            # Over music alone Whisper leans to English, but is not sure of it.
+            self._language = self._language or names[int((chances**2).sum(0).argmax())]
+            in_language = chances[:, names.index(self._language)]
+            step(f"<|{self._language}|>")
+            logits = step("<|transcribe|>")
+        if not rules.timed:
+            logits = step("<|notimestamps|>")
+        found = beam_search(decoder, logits, rules, beams)
+        return [
+            _Decoded(*each) for each in zip(found, in_language.tolist(), speechless.tolist(), strict=True)
         ]
-        opening = logits[0].softmax(-1)
-        speechless, english = opening[:, self._untimed - 1], torch.ones(len(encoded))
-        if is_multilingual:
-            english = opening[:, token_of("<|en|>")] / opening[:, [*generation.lang_to_id.values()]].sum(-1)
-        found = beam_search(decoder, logits[-1], rules, beams)
-        return [_Decoded(*each) for each in zip(found, english.tolist(), speechless.tolist(), strict=True)]
 
     @torch.inference_mode()
     def _decode_batch(self, clips: Sequence[Samples], timed: bool) -> list[_Decoded]:

@@ -1,8 +1,8 @@
-"""Forced alignment: words by CTC over the whole song, then phonemes by an HMM that stays near them."""
+"""Forced alignment: words from the probabilities of letters, then phonemes by an HMM that stays near them."""
 
+from vocalflows_data.alignment.aligner import DEFAULT_ALIGNER, Aligner, load_aligner
 from vocalflows_data.alignment.result import Alignment, SungLine, SungPhoneme, SungWord
 from vocalflows_data.alignment.song import align_song
-from vocalflows_data.models.ctc import DEFAULT_CTC_MODEL as DEFAULT_ALIGNER
-from vocalflows_data.models.ctc import load_ctc_model as load_aligner
 
+# A build's cache keys hash it. Raise it with any change to the times or confidences that a song gets.
 ALIGNER_VERSION = 2

@@ -1,21 +1,20 @@
-"""Phoneme times by an HMM that pays a cost (the *tether*) for leaving the CTC pass's word times.
+"""Phoneme times by an HMM that stays close to the words' times. It works on one phrase at a time.
 
-The cost grows with a word's confidence, so an unsure word may move to where the sound fits. Later passes
-add a model of this singer, fitted to the pass before. A long recording is aligned in sections.
+Its first pass uses a model of speech. Later ones add a model of this singer, fitted to the pass before.
 """
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
-from itertools import groupby, pairwise
+from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.ndimage import uniform_filter1d
 from scipy.special import logsumexp
 
-from vocalflows_data.alignment.acoustics import FRAME_SECONDS, SILENCE, Matrix, acoustic_model, with_dynamics
+from vocalflows_data.alignment import acoustics
+from vocalflows_data.alignment.acoustics import FRAME_SECONDS, SILENCE, Matrix, acoustic_model
 from vocalflows_data.alignment.viterbi import Chain, best_path, frames_by_label
-from vocalflows_data.alignment.words import WHOLE_SONG_SECONDS, WordSpan
+from vocalflows_data.alignment.words import WordSpan
 from vocalflows_data.audio import Samples, Seconds
 from vocalflows_data.audio.activity import silence_of
 from vocalflows_data.pronunciation import PHONEMES, VOWELS, Word
@@ -23,31 +22,28 @@ from vocalflows_data.pronunciation import PHONEMES, VOWELS, Word
 _PHONES = (*PHONEMES, SILENCE)
 _STATES = 3
 _PAUSE = _PHONES.index(SILENCE) * _STATES + 1  # silence's middle state
-_BLOCK = 500  # frames scored at once
-_SECTION_FRAMES = 18_000  # from its first word's onset to its last one's
-_MARGIN_FRAMES = 3000  # kept around those onsets; the rest of a longer pause holds none of the words
-_REST_FRAMES = 20
+# A phoneme's states, and which are optional. No two optional ones are neighbours, and nor is a pause.
+_LAYOUT = ((0, 0), (0, 1), (1, 0), (1, 1), (2, 0))
+_UNWRITTEN_COST = 2.5
+_PHRASE_REST: Seconds = 0.25  # a longer one ends a phrase
+_PHRASE_WORDS = 24
+_BEFORE, _AFTER = 0.2, 0.4  # seconds around a phrase's words that it may use
 
 
 @dataclass(frozen=True)
 class PhonemeSettings:
-    """Costs are in nats for each 10 ms frame. A build hashes its `repr`: see `AlignmentSettings`."""
+    """Costs are in nats for each 10 ms frame."""
 
     speech_weight: float = 0.2
     singer_weight: float = 0.4
     singer_passes: int = 2
     worst_fit: float = 6.0  # no frame may count for more than this against a phoneme
     consonant_cost: float = 0.5  # singers hold vowels, which a model of speech does not expect
-    unwritten_cost: float = 2.5
+    haste_cost: float = 3.0  # for each frame that a phoneme falls short of five
     silent_cost: float = 3.0
     quiet_db: float = 28.0
-    tether: float = 8.0  # for each second outside the stretch of a word of confidence 1
-    loose_tether: float = 0.1  # the same for a word of confidence 0
-    heard: float = 0.7  # the confidence from which a word's vowels may be of any length
-    pace_share: float = 0.7  # of the song's usual syllable: the shortest vowel of a word of confidence 0
-    slowest_pace: Seconds = 0.8
-    lead: Seconds = 0.08  # how long before its first letter a word may begin
-    vowel_lead: Seconds = 0.6  # a held vowel's letter may come anywhere in it
+    tether: float = 20.0  # for each second outside the word
+    slack: Seconds = 0.03
 
 
 @dataclass(frozen=True)
@@ -59,65 +55,123 @@ class PhonemeSpan:
     fit: float
 
 
-@dataclass(frozen=True)
-class _States:
-    senone: NDArray[np.intp]
-    kind: NDArray[np.intp]  # phone * 3 + state, whatever the context
-    phone: NDArray[np.intp]  # counted over the song; -1 in pauses and gaps
-    word: NDArray[np.intp]  # a pause belongs to the word before it
-    is_gap: NDArray[np.bool_]
+def _states(words: Sequence[Sequence[Word]]) -> NDArray[np.intp]:
+    """Rows of senone, kind (phone * 3 + state), phoneme (-1 in a pause), written word, and is-optional.
 
-
-def _least_vowel_frames(
-    words: Sequence[Word], spans: Sequence[WordSpan], settings: PhonemeSettings
-) -> list[int]:
-    """For each word. One of low confidence must keep to the song's pace, or it would be squeezed."""
-    pace = np.median(
-        [(span.end - span.start) / len(word.syllables) for word, span in zip(words, spans, strict=True)]
-    )
-    frames = settings.pace_share * min(pace, settings.slowest_pace) / FRAME_SECONDS
-    return [round(frames * max(0, 1 - span.confidence / settings.heard)) for span in spans]
-
-
-def _build_states(lines: Sequence[Sequence[Word]], least_vowel_frames: Sequence[int]) -> _States:
+    An optional state repeats the one before, and may be leapt over at a cost. Without them, a phoneme with
+    weak evidence takes the three frames that it must, and no more.
+    """
     model = acoustic_model()
-    silence = model.states(SILENCE)[1]
-    states = [(silence, _PAUSE, -1, 0, True)]
-    phones = words = 0
-    for line in lines:
-        around = [SILENCE, *(phoneme for word in line for phoneme in word.phonemes), SILENCE]
-        for word in line:
+    around = [SILENCE, *(phoneme for parts in words for word in parts for phoneme in word.phonemes), SILENCE]
+    states, count = [(silence := model.states(SILENCE)[1], _PAUSE, -1, 0, 1)], 0
+    for number, parts in enumerate(words):
+        for word in parts:
             for place, phoneme in enumerate(word.phonemes):
-                last = place == len(word.phones) - 1
-                senones = model.states(phoneme, around.pop(0), around[1], first=place == 0, last=last)
+                ends = {"first": place == 0, "last": place == len(word.phones) - 1}
+                senones = model.states(phoneme, around[count], around[count + 2], **ends)
                 kind = _PHONES.index(phoneme) * _STATES
-                held = max(1, least_vowel_frames[words] - 2) if phoneme in VOWELS else 1
-                states += [(senones[n], kind + n, phones, words, False) for n in (0, *[1] * held, 2)]
-                phones += 1
-            states.append((silence, _PAUSE, -1, words, word is line[-1] and len(around) == 2))
-            words += 1
-    senone, kind_of, phone, word_of, is_gap = np.array(states, np.intp).T
-    return _States(senone, kind_of, phone, word_of, is_gap.astype(bool))
+                states += [(senones[n], kind + n, count, number, extra) for n, extra in _LAYOUT]
+                count += 1
+            states.append((silence, _PAUSE, -1, number, 1))
+    return np.array(states, np.intp).T
 
 
-def _tethers(
-    words: Sequence[Word], spans: Sequence[WordSpan], states: _States, settings: PhonemeSettings
-) -> tuple[NDArray[np.float32], ...]:
-    """For each state: from when and until when it is free, and how hard it is pulled back on each side."""
-    starts = np.array([span.start for span in spans])
-    pull = settings.loose_tether + settings.tether * np.array([s.confidence for s in spans]) ** 3
-    lead = np.array([settings.vowel_lead if w.phonemes[0] in VOWELS else settings.lead for w in words])
-    by_word = starts - lead, np.array([span.end for span in spans]), pull, np.append(pull[1:], pull[-1])
-    columns = [column[states.word].astype(np.float32) for column in by_word]
-    columns[0][states.is_gap], columns[1][states.is_gap] = -np.inf, np.inf  # the words around a gap bound it
-    return tuple(columns)
+class _Phrase:
+    """Some written words, each of one or more spoken ones, and the `frames` of the song that hold them."""
+
+    def __init__(
+        self,
+        words: Sequence[Sequence[Word]],
+        spans: Sequence[WordSpan],
+        frames: slice,
+        features: Matrix,
+        silence: Samples,
+        settings: PhonemeSettings,
+    ) -> None:
+        self.frames, self._spans, self._settings = frames, spans, settings
+        self._silence, model = silence[frames, None], acoustic_model()
+        senone, self._kind, self._phoneme, self._word, is_optional = _states(words)
+        senones, self._column = np.unique(senone, return_inverse=True)
+        plain = [senone for phone in _PHONES for senone in model.states(phone)]
+        scores = settings.speech_weight * model.log_likelihoods(features[frames], [*plain, *senones])
+        scores = np.maximum(scores - scores[:, : len(plain)].max(axis=1, keepdims=True), -50)
+        self._general, self._speech = np.hsplit(scores.astype(np.float16), [len(plain)])
+        leap_cost = np.where(is_optional, settings.haste_cost * (self._phoneme >= 0), np.inf)
+        # The one jump, from start to end, is there so that a path always exists. No singing costs as much.
+        ends = np.array([0, len(senone) - 1])
+        self._chain = Chain(np.append(np.inf, leap_cost[:-1]), ends, np.array([0, 1e9]))
+
+    def align(self, singer: NDArray[np.floating] | None) -> None:
+        """`singer` has the log likelihood of each kind of state on each frame."""
+        settings, general = self._settings, self._general.astype(np.float32)
+        singer = (
+            np.zeros_like(general)
+            if singer is None
+            else singer - (singer + general).max(axis=1, keepdims=True)
+        )
+        fit = np.maximum(self._speech[:, self._column] + singer[:, self._kind], -settings.worst_fit)
+        is_pause = self._phoneme < 0
+        is_consonant = np.array([phone not in VOWELS for phone in _PHONES])[self._kind // _STATES]
+        fit[:, is_pause] = np.maximum(fit[:, is_pause], -settings.worst_fit * (1 - self._silence))
+        starts, ends = np.array([(span.start, span.end) for span in self._spans])[self._word].T
+        now = (np.arange(self.frames.start, self.frames.stop)[:, None] + 0.5) * FRAME_SECONDS
+        costs = settings.tether * np.maximum(np.maximum(starts - now, now - ends) - settings.slack, 0)
+        costs += settings.consonant_cost * is_consonant
+        costs += self._silence * settings.silent_cost * np.where(is_consonant, 0.3, 1)
+        # Between phrases there may be other singing.
+        fit[:, [0, -1]] = np.maximum(fit[:, [0, -1]], -_UNWRITTEN_COST)
+        self._path = best_path(self._chain, (fit - costs * ~is_pause).__getitem__, len(fit))
+        by_phone = (general + singer).reshape(len(fit), -1, _STATES).max(axis=2)
+        self._fit = np.exp(
+            by_phone[np.arange(len(fit)), self.kinds() // _STATES] - logsumexp(by_phone, axis=1)
+        )
+
+    def kinds(self) -> NDArray[np.intp]:
+        return self._kind[self._path]
+
+    def weights(self) -> Samples:
+        """How much the singer's model should learn from each frame."""
+        trust = np.array([span.confidence for span in self._spans]) ** 2 + 1e-3
+        sounding = self._phoneme[self._path] >= 0
+        return np.where(sounding, trust[self._word[self._path]], self._silence[:, 0]).astype(np.float32)
+
+    def spans(self) -> Iterator[PhonemeSpan]:
+        """Words that have no room for their phonemes are divided evenly, with a fit of 0."""
+        if found := frames_by_label(self._phoneme[self._path]):
+            for own in found:
+                start, end = (np.array([own[0], own[-1] + 1]) + self.frames.start) * FRAME_SECONDS
+                yield PhonemeSpan(float(start), float(end), float(self._fit[own].mean()))
+            return
+        for number, span in enumerate(self._spans):
+            count = len(set(self._phoneme[self._word == number]) - {-1})
+            yield from (
+                PhonemeSpan(*edges, 0.0)
+                for edges in pairwise(np.linspace(span.start, span.end, count + 1).tolist())
+            )
 
 
-def _singer_scores(features: Matrix, kinds: NDArray[np.intp], weights: Samples) -> Matrix:
-    """(frames, kinds): log likelihoods under Gaussians of one covariance, fitted to weighted frames."""
+def _phrases(spans: Sequence[WordSpan], frames: int) -> Iterator[tuple[slice, slice]]:
+    """The words and the frames of each. Phrases share no frame."""
+    starts, ends = np.array([(span.start, span.end) for span in spans]).T
+    rests, firsts = np.append(starts[1:] - ends[:-1], np.inf), [0]
+    while (first := firsts[-1]) < len(spans):
+        own = rests[first : first + _PHRASE_WORDS]
+        # At the first long rest, or else at the last of the longest.
+        long = np.flatnonzero(own > _PHRASE_REST)
+        firsts.append(first + int(long[0] + 1 if len(long) else len(own) - np.argmax(own[::-1])))
+    borders = np.concatenate([[0], np.maximum(starts[1:] - _BEFORE, (starts[1:] + ends[:-1]) / 2), [np.inf]])
+    for first, last in pairwise(firsts):
+        times = max(borders[first], starts[first] - _BEFORE), min(borders[last], ends[last - 1] + _AFTER)
+        start = min(round(times[0] / FRAME_SECONDS), frames - 1)
+        yield slice(first, last), slice(start, max(start + 1, min(round(times[1] / FRAME_SECONDS), frames)))
+
+
+def _singer_model(features: Matrix, kinds: NDArray[np.intp], weights: Samples) -> tuple[Matrix, Matrix]:
+    """Gaussians of one covariance, fitted to weighted frames, as a linear map to log likelihoods."""
     prior_frames = 10.0
     count = len(_PHONES) * _STATES
-    centred = features - np.average(features, axis=0, weights=weights)
+    centre = np.average(features, axis=0, weights=weights)
+    centred = features - centre
     totals = np.zeros((count, features.shape[1]))
     np.add.at(totals, kinds, centred * weights[:, None])
     mass = np.bincount(kinds, weights, count)[:, None]
@@ -128,119 +182,33 @@ def _singer_scores(features: Matrix, kinds: NDArray[np.intp], weights: Samples) 
     covariance = (residual.T * weights) @ residual / weights.sum()
     covariance += 0.05 * np.diag(centred.var(axis=0) + 1e-3)
     directions = np.linalg.solve(covariance, means.T)
-    return (centred @ directions - 0.5 * np.einsum("kd,dk->k", means, directions)).astype(np.float32)
+    offsets = -np.einsum("kd,dk->k", centre + 0.5 * means, directions)
+    return directions.astype(np.float32), offsets.astype(np.float32)
 
 
 def align_phonemes(
-    lines: Sequence[Sequence[Word]],
+    words: Sequence[Sequence[Word]],
     spans: Sequence[WordSpan],
     cepstra: Matrix,
     loudness: Samples,
     settings: PhonemeSettings = PhonemeSettings(),
 ) -> list[PhonemeSpan]:
-    """A span for each phoneme of `lines`, in order. `spans` has one entry for each of their words.
+    """A span for each phoneme, in order. Each written word has its spoken `words` and one of `spans`.
 
     `loudness` is each 10 ms frame's level in dB against the song's typical singing.
     """
-    words = [word for line in lines for word in line]
-    model, states = acoustic_model(), _build_states(lines, _least_vowel_frames(words, spans, settings))
     silence = silence_of(loudness, settings.quiet_db)
-    features = with_dynamics(
-        cepstra - np.average(cepstra, axis=0, weights=1 - silence + 1e-9).astype(np.float32)
-    )
-    senones, column = np.unique(states.senone, return_inverse=True)
-    plain = [senone for phone in _PHONES for senone in model.states(phone)]
-    speech = np.empty((len(features), len(senones)), np.float16)
-    general = np.empty((len(features), len(plain)), np.float32)
-    for at in range(0, len(features), _BLOCK):
-        scores = settings.speech_weight * model.log_likelihoods(
-            features[at : at + _BLOCK], [*plain, *senones]
-        )
-        scores -= scores[:, : len(plain)].max(axis=1, keepdims=True)
-        general[at : at + _BLOCK], speech[at : at + _BLOCK] = np.hsplit(np.maximum(scores, -50), [len(plain)])
-
-    sounding = states.phone >= 0
-    is_consonant = np.array([phone not in VOWELS for phone in _PHONES])[states.kind // _STATES] & sounding
-    hold_cost = (settings.consonant_cost * is_consonant).astype(np.float32)
-    silent_cost = (settings.silent_cost * np.where(is_consonant, 0.3, 1) * sounding).astype(np.float32)
-    earliest, latest, early_pull, late_pull = _tethers(words, spans, states, settings)
-    rests, gaps = np.flatnonzero(~sounding), np.flatnonzero(states.is_gap)
-    leap_cost = np.full(len(sounding), np.inf)
-    leap_cost[rests[:-1] + 1] = 0
-    # The one jump, from start to end, is there so that a path always exists. No singing costs as much.
-    chain = Chain(leap_cost, rests[[0, -1]], np.array([0, 1e9]))
-    singer = np.zeros_like(general)
-
-    def emissions(frame: int) -> NDArray[np.floating]:
-        now = frame * FRAME_SECONDS
-        fit = np.maximum(
-            speech[frame].astype(np.float32)[column] + singer[frame][states.kind], -settings.worst_fit
-        )
-        fit -= hold_cost + silence[frame] * silent_cost
-        fit[rests] = np.maximum(fit[rests], -settings.worst_fit * (1 - silence[frame]))
-        fit[gaps] = np.maximum(fit[gaps], -settings.unwritten_cost)
-        return fit - early_pull * np.maximum(earliest - now, 0) - late_pull * np.maximum(now - latest, 0)
-
-    path = best_path(chain, emissions, len(features))
-    trust = np.array([span.confidence for span in spans], np.float32) ** 2 + 1e-3
-    for _ in range(settings.singer_passes):
-        weights = np.where(sounding[path], trust[states.word[path]], silence).astype(np.float32)
-        singer = settings.singer_weight * _singer_scores(features, states.kind[path], weights)
-        singer -= (singer + general).max(axis=1, keepdims=True)
-        path = best_path(chain, emissions, len(features))
-
-    by_phone = (general + singer).reshape(len(features), -1, _STATES).max(axis=2)
-    posterior = np.exp(
-        by_phone[np.arange(len(path)), states.kind[path] // _STATES] - logsumexp(by_phone, axis=1)
-    )
-    return [
-        PhonemeSpan(
-            int(own[0]) * FRAME_SECONDS, int(own[-1] + 1) * FRAME_SECONDS, float(posterior[own].mean())
-        )
-        for own in frames_by_label(states.phone[path])
+    centre = np.average(cepstra, axis=0, weights=1 - silence + 1e-9).astype(np.float32)
+    features = acoustics.with_dynamics(cepstra - centre)
+    phrases = [
+        _Phrase(words[own], spans[own], frames, features, silence, settings)
+        for own, frames in _phrases(spans, len(features))
     ]
-
-
-def _first_words(onsets: NDArray[np.intp], first: int, last: int) -> Iterator[int]:
-    """Where the sections of words `first` to `last` begin: at the longest waits near each middle."""
-    own = onsets[first:last]
-    length = own[-1] - own[0]
-    if length <= _SECTION_FRAMES:
-        yield first
-        return
-    is_central = (own[1:] >= own[0] + length / 4) & (own[:-1] <= own[-1] - length / 4)
-    cut = first + 1 + int(np.argmax(np.diff(own) * is_central))
-    yield from _first_words(onsets, first, cut)
-    yield from _first_words(onsets, cut, last)
-
-
-def align_sections(
-    lines: Sequence[Sequence[Word]],
-    spans: Sequence[WordSpan],
-    cepstra: Matrix,
-    loudness: Samples,
-    settings: PhonemeSettings,
-) -> list[PhonemeSpan]:
-    """As `align_phonemes`. Sections are cut at quiet points, and each fits its own singer model."""
-    if len(cepstra) * FRAME_SECONDS <= WHOLE_SONG_SECONDS:
-        return align_phonemes(lines, spans, cepstra, loudness, settings)
-    words = [(number, word) for number, line in enumerate(lines) for word in line]
-    onsets = np.array([round(span.start / FRAME_SECONDS) for span in spans])
-    firsts, quietness = list(_first_words(onsets, 0, len(onsets))), uniform_filter1d(loudness, _REST_FRAMES)
-    cuts = [0, *(onsets[n - 1] + quietness[onsets[n - 1] : onsets[n]].argmin() for n in firsts[1:]), np.inf]
-    found = []
-    for (first, last), (before, after) in zip(pairwise([*firsts, len(words)]), pairwise(cuts), strict=True):
-        start = int(max(before, onsets[first] - _MARGIN_FRAMES))
-        frames = slice(start, int(min(after, onsets[last - 1] + _MARGIN_FRAMES)))
-        offset = start * FRAME_SECONDS
-        own = align_phonemes(
-            [[word for _, word in line] for _, line in groupby(words[first:last], lambda pair: pair[0])],
-            [replace(span, start=span.start - offset, end=span.end - offset) for span in spans[first:last]],
-            cepstra[frames],
-            loudness[frames],
-            settings,
-        )
-        if not own:
-            return []
-        found += [replace(span, start=span.start + offset, end=span.end + offset) for span in own]
-    return found
+    for phrase in phrases:
+        phrase.align(None)
+    for _ in range(settings.singer_passes):
+        sung = [(features[phrase.frames], phrase.kinds(), phrase.weights() + 1e-6) for phrase in phrases]
+        directions, offsets = _singer_model(*map(np.concatenate, zip(*sung, strict=True)))
+        for phrase in phrases:
+            phrase.align(settings.singer_weight * (features[phrase.frames] @ directions + offsets))
+    return [span for phrase in phrases for span in phrase.spans()]

@@ -1,4 +1,4 @@
-"""The best path through a left-to-right chain of states, for words and for phonemes alike."""
+"""Paths through a left-to-right chain of states, for words and for phonemes alike."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -102,6 +102,45 @@ def best_path_within(
         traced = _trace_back(chain.part(block.states), entries.pop(), own, block.frames, state - first)
         state, path[block.frames] = first + traced[0], first + np.array(traced[1:])
     return path
+
+
+def entry_scores(
+    leap_cost: Scores, emissions: Callable[[Band], Scores], bands: Sequence[Band], marked: NDArray[np.intp]
+) -> list[tuple[NDArray[np.intp], Scores]]:
+    """Forward-backward, with no jumps: the summed score of all the paths that enter a state on a frame.
+
+    For each band, it gives the indices into `marked` of its states, and their log scores by frame.
+    """
+
+    def neighbours(score: Scores, band: Band, step: int) -> tuple[Scores, Scores, Scores]:
+        """Views of the band's states, and of those one and two away. `score` has two more at each end."""
+        first, last = band.states.start + 2, band.states.stop + 2
+        return score[first:last], score[first + step : last + step], score[first + 2 * step : last + 2 * step]
+
+    found, score = [], np.full(len(leap_cost) + 4, -np.inf)
+    score[2] = 0
+    for band in bands:
+        indices = np.arange(*np.searchsorted(marked, [band.states.start, band.states.stop]))
+        own, before, two_before = neighbours(score, band, -1)
+        rows, leap = emissions(band), leap_cost[band.states]
+        for row in rows:
+            arriving = np.logaddexp(before, two_before - leap)
+            own[:] = np.logaddexp(own, arriving) + row
+            row += arriving
+            score[band.states.start : band.states.start + 2] = -np.inf
+        found.append((indices, rows[:, marked[indices] - band.states.start]))
+
+    score, leap_cost = np.full(len(leap_cost) + 4, -np.inf), np.append(leap_cost, [np.inf, np.inf])
+    score[-3] = 0
+    for band, (indices, scores) in zip(reversed(bands), reversed(found), strict=True):
+        own, after, two_after = neighbours(score, band, 1)
+        rows, leap = emissions(band), leap_cost[2:][band.states]
+        for row in rows[::-1]:
+            onward = np.logaddexp(own, np.logaddexp(after, two_after - leap))
+            own[:], row[:] = onward + row, onward
+            score[band.states.stop + 2 : band.states.stop + 4] = -np.inf
+        scores += rows[:, marked[indices] - band.states.start]
+    return found
 
 
 def frames_by_label(labels: NDArray[np.intp]) -> list[NDArray[np.intp]]:

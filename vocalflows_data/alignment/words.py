@@ -1,183 +1,199 @@
-"""One Viterbi pass of a song's lyrics over its CTC posteriors.
+"""Places a song's words, in two passes over the `Probabilities` of letters.
 
-The states are CTC's own (a letter, a blank, a letter ...) with a *gap* between lines. A gap may
-hold singing that the lyrics leave out, and a line that is never sung may be stepped over.
+The states are CTC's own (a letter, a blank, a letter ...) with a *gap* between lines. A gap may hold singing
+that the lyrics leave out. The first pass, Viterbi, may step over a line that is never sung. The second,
+forward-backward, weighs all the paths near that one: a word starts at their median, and their spread tells
+how sure that is.
 
-The cost of the search grows with the square of a recording's length, so a long one is searched in bands.
-The model's own transcript is matched to the lyrics as text, which tells roughly which part of the lyrics
-each minute holds, and the search keeps within some hundreds of words of that.
+The first pass's cost grows with the square of a recording's length, so a long one is searched in bands. The
+model's own transcript is matched to the lyrics as text, which tells roughly which words each minute holds.
 """
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
-from enum import IntEnum
-from itertools import pairwise
+from functools import partial
+from itertools import compress
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.ndimage import maximum_filter1d, uniform_filter1d
 
-from vocalflows_data.alignment.viterbi import Band, Chain, best_path_within, frames_by_label
-from vocalflows_data.audio import SPEECH_RATE, Samples, Seconds, shifted
-from vocalflows_data.audio.activity import silence_of, sounding_pieces
-from vocalflows_data.models.ctc import CTC_WINDOW, Alphabet, CtcModel, LogProbs
+from vocalflows_data.alignment.confidence import TOLERANCE, Indices, Placement
+from vocalflows_data.alignment.letters import FRAME_SECONDS, HOLD, LETTERS, ONSET, REST, Probabilities
+from vocalflows_data.alignment.viterbi import (
+    Band,
+    Chain,
+    Scores,
+    best_path_within,
+    entry_scores,
+    frames_by_label,
+)
+from vocalflows_data.audio import Seconds
 
-WHOLE_SONG_SECONDS = 600.0  # up to this length, a song is searched in full and in one piece
-_BAND_SECONDS = 60.0
+_WHOLE_SONG_FRAMES = 20_000  # up to this length, the first pass searches everything
+_BAND_FRAMES = 3000
 _MARGIN_STATES = 2500  # about 300 words
-_CONTEXT_SECONDS = 0.5
-_PIECES_AT_ONCE = 64  # a model keeps all the clips of one call in memory
-_IMPOSSIBLE = -20.0
-_LETTERS = "abcdefghijklmnopqrstuvwxyz'"
-# Letters that a speech model takes for one another in singing.
-_ALIKE = ("aeiouy", "bp", "dt", "ckgq", "fv", "szcx", "mn", "lrw", "jg", "h")
-_FAR_SECONDS = 4.0  # beyond this a line's stamp is simply wrong, and costs no more
+_ANCHOR_LETTERS = 5  # that the transcript and the lyrics must share in a row
+_NEAR_FRAMES, _BLOCK_FRAMES = 400, 100  # how far the second pass may move a word, and its bands' length
+_FAR: Seconds = 4.0  # beyond this a line's stamp is simply wrong, and costs no more
+_REST_FRAMES = 9  # a shorter rest does not end a word
+_SHORTEST_FRAMES = 5  # of a word, where the next leaves room
+_STRAY_LETTERS = 4.0  # this many frames of letters after a line are no longer its held last word
+_RISE_FRAMES = 15  # on each side of the frame where a voice sets in
+_EVENNESS = 0.25  # the power that lets unlikely paths count, since the model is too sure of itself
+_WORDLESS = re.compile("[aeou]+h")  # ah, oh, ooh
+# The score table's columns are the letters, the same at the start of a word, and five kinds of blank.
+_INITIAL = len(LETTERS)
+_IN_WORD, _IN_LINE, _BEFORE_WORDLESS, _GAP, _OUTER_GAP = range(2 * _INITIAL, 2 * _INITIAL + 5)
+# How often each letter, and the held sound, is the truth in the heads' training songs.
+_PRIOR = np.array(
+    [
+        "49",
+        "6",
+        "13",
+        "17",
+        "63",
+        "7",
+        "8",
+        "11",
+        "35",
+        "2",
+        "7",
+        "19",
+        "14",
+        "34",
+        "30",
+        "10",
+        "1",
+        "26",
+        "31",
+        "32",
+        "15",
+        "5",
+        "4",
+        "1",
+        "4",
+        "4",
+        "1554",
+    ],
+    float,
+)
 
 
 @dataclass(frozen=True)
 class WordSettings:
-    """Costs are in nats; those of a state are paid on every frame spent in it.
+    """Costs are in nats; those of a state are paid on every frame spent in it."""
 
-    A build hashes this record's `repr`: see `AlignmentSettings`.
-    """
-
-    alike_share: float = 0.1
-    any_letter_share: float = 0.03
-    floor: float = 1e-4
-    unwritten_cost: float = 1.5  # a letter recognized in a gap
-    pause_cost: float = 0.3  # silence between two words of a line
-    silent_word_cost: float = 0.5  # silence inside a word
-    silent_letter_cost: float = 3.0
-    haste_cost: float = 0.7  # a letter on the very frame after the one before it
-    skip_cost: float = 5.0  # for each letter of a line that is stepped over
-    quiet_db: float = 18.0  # this far below the singing, a frame is half silent
-    off_time_cost: float = 0.5  # for each second outside a timed line's own stretch
-    time_slack: Seconds = 1.0
-    stray_letters: float = 4.0  # this many frames of letters in a gap are no longer the held last word
+    prior_weight: float = 0.8  # a rare letter counts for more
+    floor: float = 0.02  # the share of a voice's probability that goes to every letter
+    rise_bonus: float = 3.0  # for a word that begins where the voice sets in
+    pause_cost: float = 0.25  # a rest between two words of a line
+    wordless_pause_cost: float = 0.005  # an "ooh" may be held, or waited for, for many seconds
+    unwritten_cost: float = 1.0  # a letter in a gap
+    outer_cost: float = 0.7  # the same before and after the lyrics, which seldom have talk or a fade-out
+    skip_cost: float = 2.0  # for each letter of a line that is stepped over
+    line_skip_cost: float = 12.0  # and for the line
+    sharpness: float = 0.7  # scales the second pass's scores, since frames are not independent
 
 
 @dataclass(frozen=True)
-class LineToAlign:
-    words: tuple[str, ...]
-    start: Seconds | None = None
-    end: Seconds | None = None
+class WordToAlign:
+    """It costs `pull` a frame for each second that the word lies before `earliest` or after `latest`.
+
+    The line of a word that `is_sung` for certain is never stepped over.
+    """
+
+    letters: str
+    earliest: Seconds = -np.inf
+    latest: Seconds = np.inf
+    pull: float = 0.0
+    is_sung: bool = False
 
 
 @dataclass(frozen=True)
 class WordSpan:
-    """From a word's first letter until the next one or other singing, in seconds from the song's start."""
-
     start: Seconds
     end: Seconds
     confidence: float
 
 
-class _Rest(IntEnum):
-    """States that emit no letter. Their columns follow the alphabet's in the score table."""
-
-    IN_WORD = 0
-    IN_LINE = 1
-    GAP = 2
-
-
-@dataclass(frozen=True)
 class _States:
-    column: NDArray[np.intp]
-    word: NDArray[np.intp]  # the word that a letter belongs to, counted over the song; else -1
-    line: NDArray[np.intp]  # -1 in gaps
-    chain: Chain
+    """`word` counts over the song, and is -1 for a blank. `firsts` are the states that begin the words."""
+
+    def __init__(self, lines: Sequence[Sequence[WordToAlign]], settings: WordSettings) -> None:
+        self.words = [word for line in lines for word in line]
+        states, numbers = [(_GAP, -1)], iter(range(len(self.words)))
+        for line in lines:
+            for word, number in zip(line, numbers, strict=False):
+                if states[-1][0] == _IN_LINE and _WORDLESS.fullmatch(word.letters):
+                    states[-1] = (_BEFORE_WORDLESS, -1)
+                for place, letter in enumerate(word.letters):
+                    states += [(LETTERS.index(letter) + _INITIAL * (place == 0), number), (_IN_WORD, -1)]
+                states[-1] = (_IN_LINE, -1)
+            states[-1] = (_GAP, -1)
+        self.column, self.word = np.array(states, np.intp).T.copy()
+        self.firsts = np.flatnonzero((self.column >= _INITIAL) & (self.column < _IN_WORD))
+        gaps = np.flatnonzero(self.column == _GAP)
+        self.column[[0, -1]] = _OUTER_GAP
+        tolls = [
+            settings.line_skip_cost + sum(settings.skip_cost * len(w.letters) + 1e7 * w.is_sung for w in line)
+            for line in lines
+        ]
+        self.chain = Chain(np.where(self.word >= 0, 0, np.inf), gaps, np.cumsum([0.0, *tolls]))
+        # The last row is for the blanks, which are free.
+        limits = [*((word.earliest, word.latest, word.pull) for word in self.words), (-np.inf, np.inf, 0)]
+        self._limits = np.array(limits)[self.word].T if any(word.pull for word in self.words) else None
+
+    def scores(self, table: Probabilities, states: slice, frames: int | Indices) -> Scores:
+        scores = table[frames].take(self.column[states], axis=-1)
+        if self._limits is None:
+            return scores
+        earliest, latest, pull = self._limits[:, states]
+        now = np.multiply(frames, FRAME_SECONDS)[..., None]
+        return scores - pull * np.clip(np.maximum(earliest - now, now - latest), 0, _FAR)
 
 
-def song_posteriors(samples: Samples, levels: Samples, model: CtcModel) -> LogProbs:
-    """A row for each entry of `levels`, the levels in dB of `samples` at the model's frame rate."""
-    hop, context = round(model.frame_seconds * SPEECH_RATE), round(_CONTEXT_SECONDS / model.frame_seconds)
-    pieces = sounding_pieces(levels, model.frame_seconds, longest=CTC_WINDOW)
-    posteriors = np.full((len(levels), len(model.alphabet.symbols)), _IMPOSSIBLE, np.float32)
-    posteriors[:, model.alphabet.blank] = 0
-    for group in (pieces[at : at + _PIECES_AT_ONCE] for at in range(0, len(pieces), _PIECES_AT_ONCE)):
-        clips = (shifted(samples, (a - context) * hop, (b - a + 2 * context) * hop) for a, b in group)
-        for (start, end), found in zip(group, model.log_probs(clips), strict=True):
-            posteriors[start:end] = found[context : context + end - start]
-    return posteriors
+def _rises(voice: Probabilities) -> Probabilities:
+    """How much the voice grows, on the frames where it grows most. A soft start has no letter to show."""
+    before, after = (
+        uniform_filter1d(voice, _RISE_FRAMES, origin=way * (_RISE_FRAMES // 2)) for way in (1, -1)
+    )
+    growth = np.maximum(after - before, 0)
+    return maximum_filter1d(growth * (growth == maximum_filter1d(growth, 2 * _RISE_FRAMES)), 5, origin=-1)
 
 
-def _build_states(lines: Sequence[LineToAlign], alphabet: Alphabet, settings: WordSettings) -> _States:
-    rest = len(alphabet.symbols)
-    states = [(rest + _Rest.GAP, -1, -1)]
-    count = 0
-    for number, line in enumerate(lines):
-        for word in line.words:
-            for letter in alphabet.encode(word.strip("'")):
-                states += [(letter, count, number), (rest + _Rest.IN_WORD, -1, number)]
-            states[-1] = (rest + _Rest.IN_LINE, -1, number)
-            count += 1
-        states[-1] = (rest + _Rest.GAP, -1, -1)
-    column, word_of, line_of = np.array(states, np.intp).T
-    may_leap = np.zeros(len(column), bool)
-    may_leap[2:] = (word_of[2:] >= 0) & (line_of[1:-1] >= 0) & (column[2:] != column[:-2])
-    gaps = np.flatnonzero(line_of < 0)
-    toll = settings.skip_cost * np.cumsum(word_of >= 0)[gaps]
-    chain = Chain(np.where(may_leap, settings.haste_cost, np.inf), gaps, toll)
-    return _States(column, word_of, line_of, chain)
+def _score_table(probabilities: Probabilities, settings: WordSettings) -> Probabilities:
+    """What each kind of state scores on each frame."""
+    voice, prior = 1 - probabilities[:, [REST]], _PRIOR / _PRIOR.sum()
+    floored = probabilities[:, :REST] + settings.floor * (voice + 0.05) * prior
+    sounds = np.log(floored) - settings.prior_weight * np.log(prior)
+    letters, hold, rest = sounds[:, :HOLD], sounds[:, HOLD], np.log(probabilities[:, REST] + 1e-3)
+    onset = np.log(probabilities[:, ONSET] + 0.01)
+    initials = letters + (onset + settings.rise_bonus * _rises(voice[:, 0]))[:, None]
+    pauses = [np.maximum(hold, rest - cost) for cost in (settings.pause_cost, settings.wordless_pause_cost)]
+    costs = settings.unwritten_cost, settings.outer_cost
+    gaps = [np.maximum(np.maximum(hold, rest), letters.max(axis=1) - cost) for cost in costs]
+    return np.column_stack([letters, initials, hold, *pauses, *gaps]).astype(np.float32)
 
 
-def letter_frames(log_probs: LogProbs, alphabet: Alphabet) -> NDArray[np.bool_]:
-    """The frames on which the model is confident of some letter."""
-    return np.asarray(np.exp(log_probs[:, alphabet.encode(_LETTERS)]).sum(axis=1) > 0.8)
-
-
-def _score_table(
-    log_probs: LogProbs, loudness: Samples, alphabet: Alphabet, settings: WordSettings
-) -> LogProbs:
-    """(frames, symbols + rests): what each kind of state scores on each frame."""
-    probs = np.exp(log_probs)
-    letters = alphabet.encode(_LETTERS)
-    any_letter = probs[:, letters].sum(axis=1, keepdims=True)
-    blurred = probs + settings.any_letter_share * any_letter + settings.floor
-    for group in map(alphabet.encode, _ALIKE):
-        blurred[:, group] += settings.alike_share * probs[:, group].sum(axis=1, keepdims=True)
-    silence = silence_of(loudness, settings.quiet_db)
-    table = np.log(blurred) - settings.silent_letter_cost * silence[:, None]
-
-    def rest(stray_letter: float) -> LogProbs:
-        return np.log(np.maximum(1 - any_letter[:, 0], 0) + stray_letter * any_letter[:, 0])
-
-    inside = rest(settings.any_letter_share)
-    in_word = inside - settings.silent_word_cost * silence
-    in_line = inside - settings.pause_cost * silence
-    gap = rest(np.exp(-settings.unwritten_cost))
-    return np.column_stack([table, in_word, in_line, gap]).astype(np.float32)
-
-
-def _transcribed_words(log_probs: LogProbs, alphabet: Alphabet) -> list[tuple[int, str]]:
-    """Each word of the greedy transcript, with the frame at which it ends."""
-    ends = [*np.flatnonzero(np.isin(log_probs.argmax(axis=1), alphabet.encode(" "))).tolist(), len(log_probs)]
-    texts = (alphabet.decode(log_probs[start:end]) for start, end in zip([0, *ends], ends, strict=False))
-    return [(end, text) for end, text in zip(ends, texts, strict=True) if text]
-
-
-def _bands(
-    words: Sequence[str],
-    word_of_state: NDArray[np.intp],
-    gaps: NDArray[np.intp],
-    log_probs: LogProbs,
-    alphabet: Alphabet,
-    frame_seconds: Seconds,
-) -> list[Band]:
-    """`word_of_state` indexes `words`, and is -1 for a state that is no letter."""
-    frames, size = len(log_probs), len(word_of_state)
-    if frames * frame_seconds <= WHOLE_SONG_SECONDS:
+def _wide_bands(states: _States, table: Probabilities) -> list[Band]:
+    frames, size, gaps = len(table), len(states.word), states.chain.gaps
+    if frames <= _WHOLE_SONG_FRAMES:
         return [Band(range(frames), slice(0, size))]
     from rapidfuzz.distance import LCSseq
 
-    transcript = _transcribed_words(log_probs, alphabet)
-    matches = LCSseq.editops([text for _, text in transcript], words).as_matching_blocks()
-    pairs = [(transcript[match.a + n][0], match.b + n) for match in matches for n in range(match.size)]
-    anchor_frames = np.array([frame for frame, _ in pairs])
-    first_states = np.searchsorted(np.maximum.accumulate(word_of_state), [word for _, word in pairs])
-    anchor_states = np.concatenate([[0], first_states, [size - 1]])
-    step, bands = round(_BAND_SECONDS / frame_seconds), []
-    for first in range(0, frames, step):
-        last = min(frames, first + step)
+    best = table[:, :_INITIAL].argmax(axis=1)
+    sounding = np.flatnonzero(table[np.arange(frames), best] > table[:, _GAP])
+    sounding = sounding[np.diff(best[sounding], prepend=-1) != 0]
+    letters = np.flatnonzero(states.word >= 0)
+    edits = LCSseq.editops(best[sounding].tolist(), (states.column[letters] % _INITIAL).tolist())
+    matches = [match for match in edits.as_matching_blocks() if match.size >= _ANCHOR_LETTERS]
+    anchor_frames = sounding[[match.a for match in matches]]
+    anchor_states = np.concatenate([[0], letters[[match.b for match in matches]], [size - 1]])
+    bands = []
+    for first in range(0, frames, _BAND_FRAMES):
+        last = min(frames, first + _BAND_FRAMES)
         # From the last match before these frames to the first one after them.
         low = anchor_states[np.searchsorted(anchor_frames, first)] - _MARGIN_STATES
         high = anchor_states[np.searchsorted(anchor_frames, last, "right") + 1] + _MARGIN_STATES
@@ -187,45 +203,83 @@ def _bands(
     return bands
 
 
-def align_words(
-    lines: Sequence[LineToAlign],
-    log_probs: LogProbs,
-    loudness: Samples,
-    alphabet: Alphabet,
-    frame_seconds: Seconds,
+def _onsets(
+    states: _States, table: Probabilities, path: Indices, settings: WordSettings
+) -> tuple[Indices, Scores]:
+    """Each word's median first frame, and its `Placement.shares`."""
+    bands = []
+    for first in range(0, len(path), _BLOCK_FRAMES):
+        frames = range(first, min(len(path), first + _BLOCK_FRAMES))
+        low = path[first - _NEAR_FRAMES] if first >= _NEAR_FRAMES else 0
+        high = path[at] + 1 if (at := frames.stop + _NEAR_FRAMES) < len(path) else len(states.word)
+        bands.append(Band(frames, slice(int(low), int(high))))
+
+    def emissions(band: Band) -> Scores:
+        return settings.sharpness * states.scores(table, band.states, np.array(band.frames)).astype(float)
+
+    pieces: list[list[tuple[int, Scores]]] = [[] for _ in states.words]
+    for band, (words, scores) in zip(
+        bands, entry_scores(states.chain.leap_cost, emissions, bands, states.firsts), strict=True
+    ):
+        for word, column in zip(words, scores.T, strict=True):
+            pieces[word].append((band.frames.start, column))
+    onsets, shares, reach = [], [], round(TOLERANCE / FRAME_SECONDS)
+    for own in pieces:
+        scores = np.concatenate([column for _, column in own])
+        weights = np.exp(scores - scores.max())
+        median = int(np.searchsorted(np.cumsum(weights), weights.sum() / 2))
+        onsets.append(own[0][0] + median)
+        near = slice(max(0, median - reach), median + reach + 1)
+        shares.append([each[near].sum() / each.sum() for each in (weights, weights**_EVENNESS)])
+    return np.array(onsets), np.array(shares)
+
+
+def _ends(states: _States, probabilities: Probabilities, path: Indices, onsets: Indices) -> Indices:
+    """A word lasts until the voice rests, the next word begins, or other words are sung."""
+    last_letters = np.append(states.firsts[1:], len(states.word)) - 2
+    spelled = np.searchsorted(path, last_letters, "right")
+    rests = np.flatnonzero(uniform_filter1d(probabilities[:, REST], _REST_FRAMES) > 0.5)
+    ends = np.append(rests, len(path))[np.searchsorted(rests, spelled)]
+    letters_so_far = np.cumsum(probabilities[:, :HOLD].sum(axis=1) > 0.5)
+    strays = np.searchsorted(letters_so_far, letters_so_far[spelled - 1] + _STRAY_LETTERS)
+    ends = np.where(states.column[last_letters + 1] >= _GAP, np.minimum(ends, strays), ends)
+    return np.minimum(np.maximum(ends, onsets + _SHORTEST_FRAMES), np.append(onsets[1:], len(path)))
+
+
+def place_words(
+    lines: Sequence[Sequence[WordToAlign]],
+    probabilities: Probabilities,
     settings: WordSettings = WordSettings(),
-) -> list[list[WordSpan] | None]:
-    """Each line's words, or None for a line that is not sung.
+) -> tuple[NDArray[np.bool_], Placement | None]:
+    """Whether each word's line is sung, and if any is, where the words of those lines are."""
+    states, table = _States(lines, settings), _score_table(probabilities, settings)
+    path = best_path_within(states.chain, partial(states.scores, table), _wide_bands(states, table))
+    gaps, line_sizes = states.chain.gaps, np.array([len(line) for line in lines])
+    is_sung = np.isin(gaps[:-1] + 1, path)
+    by_word = np.repeat(is_sung, line_sizes)
+    if not is_sung.any():
+        return by_word, None
+    # The same path, through the states of the sung lines alone.
+    path = (np.cumsum([True, *np.repeat(is_sung, np.diff(gaps))]) - 1)[path]
+    states = _States(list(compress(lines, is_sung)), settings)
+    starts, shares = _onsets(states, table, path, settings)
+    return by_word, Placement(
+        probabilities,
+        starts,
+        _ends(states, probabilities, path, starts),
+        shares,
+        frames_by_label(np.where(states.word[path] >= 0, path, -1)),
+        states.column[states.word >= 0] % _INITIAL,
+        np.array([len(word.letters) for word in states.words]),
+        line_sizes[is_sung],
+    )
 
-    `loudness` is each frame's level in dB against the song's typical singing.
-    """
-    states = _build_states(lines, alphabet, settings)
-    starts = np.array([-np.inf if line.start is None else line.start for line in lines]) - settings.time_slack
-    ends = np.array([np.inf if line.end is None else line.end for line in lines]) + settings.time_slack
-    table = _score_table(log_probs, loudness, alphabet, settings)
 
-    def emissions(band: slice, frame: int) -> NDArray[np.floating]:
-        now = frame * frame_seconds
-        off_time = np.clip(np.maximum(starts - now, now - ends), 0, _FAR_SECONDS)
-        costs = settings.off_time_cost * np.append(off_time, 0)
-        return table[frame][states.column[band]] - costs[states.line[band]]
-
-    words = [word for line in lines for word in line.words]
-    bands = _bands(words, states.word, states.chain.gaps, log_probs, alphabet, frame_seconds)
-    path = best_path_within(states.chain, emissions, bands)
-    letters_so_far = np.cumsum(letter_frames(log_probs, alphabet))
-    spans: dict[int, WordSpan] = {}
-    for own, following in pairwise([*frames_by_label(states.word[path]), np.array([len(path)])]):
-        probs = np.exp(log_probs[own, states.column[path[own]]])
-        letter_peaks = np.maximum.reduceat(probs, np.flatnonzero(np.diff(path[own], prepend=-1)))
-        end = int(following[0])
-        if states.line[path[end - 1]] < 0:
-            other_singing = np.searchsorted(letters_so_far, letters_so_far[own[-1]] + settings.stray_letters)
-            end = min(end, int(other_singing))
-        span = WordSpan(int(own[0]) * frame_seconds, end * frame_seconds, float(letter_peaks.mean()))
-        spans[int(states.word[path[own[0]]])] = span
-    firsts = np.cumsum([0, *(len(line.words) for line in lines)]).tolist()
-    return [
-        [spans[word] for word in range(first, last)] if first in spans else None
-        for first, last in pairwise(firsts)
-    ]
+def align_words(
+    lines: Sequence[Sequence[WordToAlign]], probabilities: Probabilities
+) -> list[WordSpan | None]:
+    """An entry for each word of `lines`, which is None if its line is not sung."""
+    is_sung, found = place_words(lines, probabilities)
+    columns = (found.starts * FRAME_SECONDS, found.ends * FRAME_SECONDS, found.confidences()) if found else ()
+    spans = (WordSpan(*row) for row in np.round(columns, 3).T.tolist())
+    return [next(spans) if sung else None for sung in is_sung]

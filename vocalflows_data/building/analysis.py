@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
 
-from vocalflows_data.alignment import Alignment, align_song
+from vocalflows_data.alignment import DEFAULT_ALIGNER, Alignment, align_song, load_aligner
 from vocalflows_data.alignment.corrections import Corrections
 from vocalflows_data.audio import SPEECH_RATE, VOICE_RATE, Samples, Seconds, in_blocks, peak_of, resample
 from vocalflows_data.audio.codec import encode_blocks, read_audio
@@ -16,26 +16,25 @@ from vocalflows_data.audio.pitch import track_pitch
 from vocalflows_data.bank import Segments, find_segments
 from vocalflows_data.errors import VocalFlowsError
 from vocalflows_data.lyrics import Lyrics
-from vocalflows_data.models.ctc import DEFAULT_CTC_MODEL, load_ctc_model
 from vocalflows_data.separation import DEFAULT_SEPARATOR, Stems, load_separator
 from vocalflows_data.separation.given_stem import ready_stems
 
 GIVEN_STEM = "given"
 
 # Loaded once in each process, and only when a song needs them.
-_aligner, _separator = lru_cache(1)(load_ctc_model), lru_cache(1)(load_separator)
+_aligner, _separator = lru_cache(1)(load_aligner), lru_cache(1)(load_separator)
 
 
 @dataclass(frozen=True)
 class BuildSettings:
     """The options of `build`, each of which it also takes as a keyword.
 
-    `separator` is for songs that come without a stem. `aligner` is a CTC model's Hub id or folder.
+    `separator` is for songs that come without a stem. `aligner` is a model's Hub id or folder.
     Songs are analysed by `workers` processes, or by the Ray cluster at the address `ray`.
     """
 
     separator: str = DEFAULT_SEPARATOR
-    aligner: str = DEFAULT_CTC_MODEL
+    aligner: str = DEFAULT_ALIGNER
     device: str | None = None
     workers: int = 1
     ray: str | None = None
@@ -111,16 +110,17 @@ def stems_of(mix_file: Path, vocals_file: Path | None, settings: BuildSettings) 
 
 
 def align_stems(
+    mix: Samples,
     encoded: EncodedStems,
     lyrics: Lyrics,
     settings: BuildSettings,
     language: str,
     corrections: Corrections | None = None,
 ) -> Alignment:
-    aligner = _aligner(settings.aligner, device=settings.device)
-    return align_song(
-        encoded.samples, lyrics, aligner, vocals=encoded.samples, language=language, corrections=corrections
-    )
+    """`mix` is at `SPEECH_RATE`."""
+    aligner, vocals = _aligner(settings.aligner, device=settings.device), encoded.samples
+    mix = vocals if encoded.accompaniment is None else mix
+    return align_song(mix, lyrics, aligner, vocals=vocals, language=language, corrections=corrections)
 
 
 def analysis_of(
@@ -128,8 +128,6 @@ def analysis_of(
 ) -> Analysis:
     pitch = track_pitch(encoded.samples)
     segments, words = find_segments(alignment, read_audio(encoded.vocals, SPEECH_RATE), pitch, chosen)
-    if not len(segments) and alignment.language == "en":
-        raise VocalFlowsError("None of its phonemes is sung clearly enough for the bank.")
     return Analysis(encoded.vocals, encoded.accompaniment, pitch, alignment, segments, words, encoded.offset)
 
 
@@ -137,9 +135,10 @@ def run_task(task: Task) -> Analysis | VocalFlowsError:
     """A song's error is returned, not raised, so that it comes back unchanged from any kind of worker."""
     try:
         encoded = EncodedStems.of(task.stems())
-        return analysis_of(
-            encoded, align_stems(encoded, task.lyrics, task.settings, task.language, task.corrections)
-        )
+        mix = read_audio(task.mix, SPEECH_RATE)
+        alignment = align_stems(mix, encoded, task.lyrics, task.settings, task.language, task.corrections)
+        del mix
+        return analysis_of(encoded, alignment)
     except VocalFlowsError as error:
         return error
     except Exception as error:

@@ -36,7 +36,6 @@ class SongOverview:
     bank_part: BankPart
     least_confident: list[SungLine]
     flagged: list[tuple[Seconds, str, str]]
-    doubtful_words: int
     guessed: dict[str, Seconds]
     player: str
 
@@ -48,6 +47,8 @@ def overview_of(song: BuiltSong, stored: StoredAnalysis) -> SongOverview:
         separator=song.separator,
         built_with=song.built_with,
         split=song.split,
+        language=song.language,
+        doubtful_words=sum(word.doubtful for word in alignment.words()),
         duration=alignment.duration,
         words=sum(len(line.words) for line in alignment.lines),
         aligned_phonemes=sum(len(word.phonemes) for word in alignment.words()),
@@ -64,10 +65,9 @@ def overview_of(song: BuiltSong, stored: StoredAnalysis) -> SongOverview:
     flagged = [(line.start, line.flag, line.text) for line in alignment.lines if line.flag]
     flagged += [(start, "unwritten", f"singing until {end:.1f} s") for start, end in alignment.unwritten]
     flagged.sort(key=lambda item: item[0])
-    doubtful = sum(word.doubtful for word in alignment.words())
     guessed = {row: word.start for word in reversed([*alignment.words()]) for row in _guessed_rows(word)}
     player = _player_json(song, alignment, stored)
-    return SongOverview(song, summary, part, least_confident, flagged, doubtful, guessed, player)
+    return SongOverview(song, summary, part, least_confident, flagged, guessed, player)
 
 
 def _guessed_rows(word: SungWord) -> Iterator[str]:

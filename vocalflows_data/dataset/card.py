@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from vocalflows_data.alignment import DEFAULT_ALIGNER
 from vocalflows_data.audio import MIX_RATE, VOICE_RATE, Seconds
 from vocalflows_data.dataset.schema import DATASET_VERSION, SPLITS
 from vocalflows_data.io.templates import CARDS, render_card, split_card
@@ -12,7 +13,6 @@ from vocalflows_data.licenses import Credit
 from vocalflows_data.lyrics.language import ENGLISH, language_name
 from vocalflows_data.pronunciation import PHONEMES
 
-_MEASURED_ALIGNER = "facebook/wav2vec2-base-960h"  # the template's accuracy figures are this model's
 _LEGACY_TEMPLATE = "dataset-0.2.0.md"
 _PER_SONG_LICENSE = {"license": "other", "license_name": "per-song"}
 # The Hub rejects a card with a licence id that it does not know, such as cc-by-sa-2.5.
@@ -138,7 +138,7 @@ def dataset_card(
         example_split="train" if "train" in splits else "test",
         sample_rate=VOICE_RATE,
         mix_rate=MIX_RATE,
-        has_measured_aligner=all(song.built_with.endswith(f", {_MEASURED_ALIGNER}") for song in songs),
+        has_measured_aligner=all(song.built_with.endswith(f", {DEFAULT_ALIGNER}") for song in songs),
     )
 
 

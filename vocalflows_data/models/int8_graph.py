@@ -1,6 +1,6 @@
 """Builds, caches and runs int8 ONNX graphs, for the CPU.
 
-Time is the first axis throughout, so that convolutions are matrix products too: stock quantisation would leave
+Time is the first axis throughout, so that convolutions are matrix products too: stock quantisation leaves
 them in floating point. A graph takes one clip, with no padding, so its output depends on no other clip.
 """
 

@@ -12,7 +12,7 @@ from typing import Any
 
 from vocalflows_data.alignment import Alignment, SungLine, SungPhoneme, SungWord
 from vocalflows_data.alignment.result import FOREIGN, UNSUNG, UNSURE
-from vocalflows_data.audio import VOICE_RATE, Seconds, shifted
+from vocalflows_data.audio import SPEECH_RATE, VOICE_RATE, Seconds, shifted
 from vocalflows_data.audio.codec import clean_flac, read_audio
 from vocalflows_data.audio.fingerprint import FINGERPRINT_RATE, compare
 from vocalflows_data.building.analysis import (
@@ -281,7 +281,8 @@ def _add_from_own_files(
         encoded = EncodedStems.of(stems())
         # Time stamps may belong to the original or to the copy, and the search does well without.
         untimed = Lyrics(tuple(replace(line, start=None, end=None) for line in lyrics.lines))
-        fresh = align_stems(encoded, untimed, settings, song.language)
+        mix = shifted(read_audio(own.mix, SPEECH_RATE), round(offset * SPEECH_RATE), len(encoded.samples))
+        fresh = align_stems(mix, encoded, untimed, settings, song.language)
         if is_edited:
             return analysis_of(encoded, fresh)
         return analysis_of(encoded, _with_published_times(song, lyrics, fresh), song.segments)

@@ -14,6 +14,7 @@ from vocalflows_data.building.store import Build
 from vocalflows_data.dataset.reader import config_files
 from vocalflows_data.errors import VocalFlowsError, require_between, require_one_of
 from vocalflows_data.licenses import SongInfo
+from vocalflows_data.lyrics.language import ENGLISH
 from vocalflows_data.output import Output, OutputFolder, OutputKind
 from vocalflows_data.separation import NO_SEPARATOR
 from vocalflows_ga.statistical.model import (
@@ -87,13 +88,14 @@ class Trained:
 
 
 def _rows(table: Table) -> Iterator[StoredSong]:
-    rows = table.rows(["id", "license", "lyrics", "separator"])
+    rows = table.rows(["id", "license", "lyrics", "separator", "language"])
     for row, mix, rest in zip(rows, table.audio("mix"), table.audio("accompaniment"), strict=True):
-        yield StoredSong(**row, mix=mix, accompaniment=rest)
+        if row.pop("language") == ENGLISH:
+            yield StoredSong(**row, mix=mix, accompaniment=rest)
 
 
 def stored_songs(data: Path) -> list[StoredSong]:
-    """Those of every split, by id."""
+    """The English ones of every split, by id."""
     if not Build(data).manifest().songs:
         return []
     paths = [path for split in config_files(data, "songs")[1].values() for path in split]
