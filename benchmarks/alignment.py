@@ -152,9 +152,7 @@ def _report(every: Sequence[Case], aligner: Aligner) -> None:
         print_table(header, [row(*group) for group in groups.items()])
     print_calibration(np.concatenate(errors), np.array([word.confidence for own in words for word in own]))
     lengths = np.array([each.end - each.start for own in words for word in own for each in word.phonemes])
-    print(
-        f"Phonemes of 30 ms or less: {np.mean(lengths < 0.035):.1%}; of 50 ms or less: {np.mean(lengths < 0.055):.1%}"
-    )
+    print(f"Phonemes of 30 ms or less: {np.mean(lengths < 0.035):.1%}. Median: {np.median(lengths):.2f} s.")
 
 
 def _report_other_lyrics(every: Sequence[Case], aligner: Aligner) -> None:
@@ -167,9 +165,7 @@ def _report_other_lyrics(every: Sequence[Case], aligner: Aligner) -> None:
             trusted.append(sum(not word.doubtful for word in words))
         except VocalFlowsError:
             continue
-    print(
-        f"With other lyrics, {len(every) - len(trusted)} of {len(every)} are refused. Trusted words: {sum(trusted)}"
-    )
+    print(f"Refused: {len(every) - len(trusted)} of {len(every)}. Words that were trusted: {sum(trusted)}.")
 
 
 def _report_joined(every: Sequence[Case], aligner: Aligner) -> None:

@@ -22,11 +22,12 @@ _PEER = """
 import json, sys, time, numpy, stable_whisper
 answers, sys.stdout = sys.stdout, sys.stderr
 model = stable_whisper.load_hf_whisper(sys.argv[1], device="cpu").as_vanilla_model()
+print("ready", file=answers, flush=True)
 for request in sys.stdin:
     path, text, language = json.loads(request)
     audio, started = numpy.load(path), time.perf_counter()
-    words = model.align(audio, text, language=language, verbose=None).all_words()
-    print(json.dumps([[(w.word, w.start) for w in words], time.perf_counter() - started]), file=answers, flush=True)
+    words = [(w.word, w.start) for w in model.align(audio, text, language=language).all_words()]
+    print(json.dumps([words, time.perf_counter() - started]), file=answers, flush=True)
 """
 
 
@@ -48,6 +49,8 @@ def main() -> None:
     ]
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL, "text": True}
     peers = {name: subprocess.Popen([options.python, "-c", _PEER, name], **pipes) for name in _MODELS}
+    for peer in peers.values():
+        peer.stdout.readline()
     if aligner.second:
         aligner.second()
     results: dict[tuple[str, str], list[tuple[np.ndarray, float]]] = {}

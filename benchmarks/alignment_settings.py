@@ -35,6 +35,7 @@ _CANDIDATES = [
     *(WordSettings(skip_cost=value) for value in (1.0, 4.0)),
     *(WordSettings(unwritten_cost=value, outer_cost=0.7 * value) for value in (0.6, 1.6)),
     *(WordSettings(sharpness=value) for value in (0.4, 1.0)),
+    WordSettings(floor=0.02),
     WordSettings(outer_cost=1.0),
     WordSettings(rise_bonus=0, pause_cost=0.1, wordless_pause_cost=0.1),
 ]

@@ -17,7 +17,6 @@ from statistics import fmean
 
 import numpy as np
 
-from benchmarks.common import print_table
 from vocalflows_data.pronunciation import Word, pronounce_line
 from vocalflows_ga.music import STYLES, MusicOptions, arrange, compose, notes_of
 

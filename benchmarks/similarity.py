@@ -15,7 +15,6 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from benchmarks.common import print_table
 from vocalflows_bench.similarity.features import Sound
 from vocalflows_bench.similarity.scores import (
     THRESHOLDS,

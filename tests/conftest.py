@@ -17,8 +17,9 @@ from huggingface_hub import HfApi
 
 from tests.dummies import RELEASED, write_song
 from tests.hub_stand_in import TOKEN, Hub
+from vocalflows_data.alignment import load_aligner
 from vocalflows_data.building.pipeline import build
-from vocalflows_data.models import ctc
+from vocalflows_data.models import ctc, whisper_encoder
 
 # torch, transformers and Gradio hold a million objects, which each full collection would walk through.
 gc.set_threshold(50_000, 20, 20)
@@ -64,6 +65,28 @@ def each_clip_recognized_once():
         yield
 
 
+@pytest.fixture(scope="session", autouse=True)
+def each_window_encoded_once():
+    """The same for the aligner's encoders. `test_alignment_models.py` checks that this cache is sound."""
+    int8_encoder = whisper_encoder.int8_encoder
+
+    @cache
+    def remembering(folder):
+        encode, known = int8_encoder(folder), {}
+
+        def remembered(clip):
+            if (key := hashlib.sha1(clip.tobytes()).digest()) not in known:
+                known[key] = encode(clip)
+            return known[key]
+
+        remembered.uncached = encode
+        return remembered
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(whisper_encoder, "int8_encoder", remembering)
+        yield
+
+
 @pytest.fixture(scope="session")
 def each_clip_encoded_once():
     """Whisper encodes a clip alone, and takes as long for a short one as for 30 s."""
@@ -92,6 +115,11 @@ def shared():
 @pytest.fixture(scope="session")
 def ctc_model():
     return ctc.load_ctc_model(device="cpu")
+
+
+@pytest.fixture(scope="session")
+def aligner():
+    return load_aligner(device="cpu")
 
 
 @pytest.fixture(scope="session")

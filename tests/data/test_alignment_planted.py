@@ -7,31 +7,38 @@ import pytest
 
 from vocalflows_data.alignment import viterbi
 from vocalflows_data.alignment.acoustics import CEPSTRA, FRAME_SECONDS, SILENCE, acoustic_model
+from vocalflows_data.alignment.confidence import DOUBT
+from vocalflows_data.alignment.letters import FRAME_SECONDS as FRAME
+from vocalflows_data.alignment.letters import HOLD, LETTERS, ONSET, REST, plain_letters
 from vocalflows_data.alignment.phonemes import align_phonemes
-from vocalflows_data.alignment.viterbi import Chain, best_path
-from vocalflows_data.alignment.words import LineToAlign, WordSpan, align_words
-from vocalflows_data.models.ctc import Alphabet
+from vocalflows_data.alignment.viterbi import Band, Chain, best_path, entry_scores
+from vocalflows_data.alignment.words import WordSpan, WordToAlign, align_words
 from vocalflows_data.pronunciation import VOWELS, pronounce_line
-
-ALPHABET = Alphabet(("", " ", *"abcdefghijklmnopqrstuvwxyz'"), 0)
-FRAME = 0.02
 
 
 def planted(words, seconds, rng, garbled=0.0):
-    """Posteriors with a spike for each letter, every third frame from each word's start."""
-    probs = rng.uniform(0, 1e-3, (round(seconds / FRAME), len(ALPHABET.symbols)))
-    probs[:, 0] = 1
+    """A spike for each letter, every third frame from each word's start, and a held sound between them."""
+    probs = rng.uniform(0, 1e-3, (round(seconds / FRAME), ONSET + 1))
+    probs[:, REST] = 1
     for word, start in words:
-        for place, letter in enumerate(ALPHABET.encode(word)):
-            frame = round(start / FRAME) + 3 * place
-            probs[frame, 0] = 0.02
-            probs[frame, rng.integers(2, 28) if place and rng.random() < garbled else letter] = 1
-    return np.log(probs / probs.sum(axis=1, keepdims=True)).astype(np.float32)
+        first, letters = round(start / FRAME), plain_letters(word)
+        probs[first : first + 3 * len(letters), [HOLD, REST]] = 1, 0
+        probs[first, ONSET] = 1
+        for place, letter in enumerate(map(LETTERS.index, letters)):
+            probs[first + 3 * place, HOLD] = 0.02
+            probs[first + 3 * place, rng.integers(26) if place and rng.random() < garbled else letter] = 1
+    probs[:, :ONSET] /= probs[:, :ONSET].sum(axis=1, keepdims=True)
+    return probs.astype(np.float32)
 
 
-def starts(lines, log_probs):
-    found = align_words(lines, log_probs, np.zeros(len(log_probs), np.float32), ALPHABET, FRAME)
-    return [line and [round(word.start, 2) for word in line] for line in found]
+def line_of(words, *limits):
+    return [WordToAlign(plain_letters(word), *limits) for word in words]
+
+
+def starts(lines, probabilities):
+    spans = iter(align_words(lines, probabilities))
+    found = [[next(spans) for _ in line] for line in lines]
+    return [line[0] and [round(span.start, 2) for span in line] for line in found]
 
 
 @pytest.mark.parametrize("seed", range(5))
@@ -39,8 +46,8 @@ def test_word_times_are_recovered_through_wrong_letters(seed):
     rng = np.random.default_rng(seed)
     words = ["yellow", "moon", "above", "kettle", "sings", "all", "night", "long"]
     times = np.round(np.cumsum(rng.integers(25, 90, len(words))) * FRAME, 2).tolist()
-    log_probs = planted(zip(words, times, strict=True), times[-1] + 2, rng, garbled=0.25)
-    assert starts([LineToAlign(tuple(words[:3])), LineToAlign(tuple(words[3:]))], log_probs) == [
+    probs = planted(zip(words, times, strict=True), times[-1] + 2, rng, garbled=0.25)
+    assert starts([line_of(words[:3]), line_of(words[3:])], probs) == [
         times[:3],
         times[3:],
     ]
@@ -48,16 +55,14 @@ def test_word_times_are_recovered_through_wrong_letters(seed):
 
 def test_unwritten_singing_and_unsung_lines_leave_the_rest_right():
     sung = [("yellow", 1), ("moon", 2), ("dubi", 4), ("dubi", 5), ("kettle", 8), ("sings", 9)]
-    lines = [
-        LineToAlign(tuple(text.split())) for text in ("yellow moon", "kettle sings", "quartz whipping fox")
-    ]
+    lines = [line_of(text.split()) for text in ("yellow moon", "kettle sings", "quartz whipping fox")]
     assert starts(lines, planted(sung, 9.4, np.random.default_rng(0))) == [[1, 2], [8, 9], None]
 
 
 @pytest.mark.parametrize("start", [1, 11])
 def test_a_time_stamp_chooses_between_two_singings(start):
-    log_probs = planted([("yellow", 1), ("yellow", 11)], 14, np.random.default_rng(0))
-    assert starts([LineToAlign(("yellow",), start - 0.5, start + 1)], log_probs) == [[start]]
+    probs = planted([("yellow", 1), ("yellow", 11)], 14, np.random.default_rng(0))
+    assert starts([line_of(["yellow"], start - 0.5, start + 1, 0.5)], probs) == [[start]]
 
 
 @pytest.mark.parametrize("seed", range(3))
@@ -82,7 +87,9 @@ def test_phoneme_times_are_recovered(seed):
     firsts = np.cumsum([0, *(len(word.phones) for word in words)])
     spans = [WordSpan(edges[a] + 0.06, edges[b] + 0.06, 0.9) for a, b in pairwise(firsts)]
     loudness = np.pad(np.zeros(sum(lengths), np.float32), 50, constant_values=-60)
-    errors = np.abs([span.start for span in align_phonemes([words], spans, cepstra, loudness)] - edges[:-1])
+    errors = np.abs(
+        [span.start for span in align_phonemes([[w] for w in words], spans, cepstra, loudness)] - edges[:-1]
+    )
     assert np.median(errors) <= 0.011
     assert errors.max() <= 0.051
 
@@ -113,12 +120,62 @@ def test_a_long_recording_is_searched_in_bands_with_the_same_result(seed, monkey
     vocabulary = ["yellow", "moon", "above", "kettle", "sings", "all", "night", "long", "fox", "quartz"]
     lines = [tuple(rng.choice(vocabulary, 3).tolist()) for _ in range(40)]
     sung = [word for line in lines[:8] + lines[14:] for word in line]
-    log_probs = planted([(f"{w} ", 0.5 * n) for n, w in enumerate(sung)], len(sung) / 2, rng, garbled=0.1)
-    written = [LineToAlign(line) for line in lines[:26] + lines[32:]]
-    whole = starts(written, log_probs)
-    for name, value in {"WHOLE_SONG_SECONDS": 10, "_BAND_SECONDS": 3, "_MARGIN_STATES": 200}.items():
+    probs = planted([(w, 0.5 * n) for n, w in enumerate(sung)], len(sung) / 2, rng, garbled=0.1)
+    written = [line_of(line) for line in lines[:26] + lines[32:]]
+    whole = starts(written, probs)
+    for name, value in {"_WHOLE_SONG_FRAMES": 500, "_BAND_FRAMES": 150, "_MARGIN_STATES": 200}.items():
         monkeypatch.setattr(f"vocalflows_data.alignment.words.{name}", value)
     widths, advance = [], viterbi._advance
     monkeypatch.setattr(viterbi, "_advance", lambda *a: widths.append(len(a[1])) or advance(*a))
-    assert starts(written, log_probs) == whole
-    assert np.median(widths) < 600  # of about 950 states
+    assert starts(written, probs) == whole
+    assert np.median(widths) < 600  # of about 900 states
+
+
+def test_a_word_ends_where_its_voice_rests():
+    probs = planted([("moon", 1), ("kettle", 4)], 6, np.random.default_rng(0))
+    probs[round(1.2 / FRAME) - 1 : round(2.5 / FRAME), [HOLD, REST]] = 1, 0
+    first, second = align_words([line_of(["moon", "kettle"])], probs)
+    assert (first.end, second.end) == pytest.approx((2.5, 4.3), abs=0.03)
+
+
+def test_a_word_that_could_be_in_two_places_is_doubtful():
+    sung = [("yellow", 1), ("moon", 2), ("moon", 4), ("kettle", 5), ("sings", 6)]
+    probs = planted(sung, 7, np.random.default_rng(0))
+    spans = align_words([line_of([word]) for word in ("yellow", "moon", "kettle", "sings")], probs)
+    assert [span.confidence < DOUBT for span in spans] == [False, True, False, False]
+
+
+def test_of_two_singings_the_one_next_to_the_other_lyrics_is_taken():
+    sung = [
+        ("kettle", 1),
+        ("sings", 2),
+        *((word, at + n) for at in (4, 9) for n, word in enumerate(["yellow", "moon"])),
+    ]
+    lines = [line_of(["kettle", "sings"]), line_of(["yellow", "moon"])]
+    for seed in range(5):
+        assert starts(lines, planted(sung, 12, np.random.default_rng(seed))) == [[1, 2], [4, 5]]
+
+
+@pytest.mark.parametrize("seed", range(10))
+@pytest.mark.parametrize("cuts", [(0, 6), (0, 2, 5, 6)])
+def test_entry_scores_sum_all_the_paths(seed, cuts):
+    rng = np.random.default_rng(seed)
+    table, leaps, marked = rng.normal(size=(6, 5)), rng.uniform(0, 1, 5), np.array([1, 3])
+    expected = np.zeros((6, 2))
+    for steps in map(np.array, product(range(3), repeat=7)):
+        if steps.sum() == 4:  # the last step leaves the frames
+            path = np.cumsum(steps)
+            weight = np.exp(table[range(6), path[:6]].sum() - leaps[path][steps == 2].sum())
+            expected += weight * (steps[:6, None] > 0) * (path[:6, None] == marked)
+    bands = [Band(range(first, last), slice(0, 5)) for first, last in pairwise(cuts)]
+    found = entry_scores(leaps, lambda band: table[band.frames].copy(), bands, marked)
+    assert np.exp(np.vstack([scores for _, scores in found])) == pytest.approx(expected)
+
+
+def test_phonemes_that_have_no_room_divide_their_word_evenly():
+    words, rng = pronounce_line("strengths strengths strengths"), np.random.default_rng(0)
+    cepstra = rng.normal(0, 2, (20, CEPSTRA)).astype(np.float32)
+    spans = [WordSpan(0.06 * n, 0.06 * (n + 1), 0.9) for n in range(3)]
+    found = align_phonemes([[word] for word in words], spans, cepstra, np.zeros(20, np.float32))
+    assert [span.start for span in found] == pytest.approx(np.linspace(0, 0.18, len(found), endpoint=False))
+    assert len(found) == 3 * len(words[0].phones) and {span.fit for span in found} == {0}

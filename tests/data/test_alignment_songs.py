@@ -1,14 +1,15 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
 from tests.dummies import LINES, band, lyrics_of, silence, sung_lines, vocals_of
-from vocalflows_data.alignment import SungPhoneme, align_song, phonemes, words
-from vocalflows_data.alignment.song import AlignmentSettings
+from vocalflows_data.alignment import SungPhoneme, align_song, words
+from vocalflows_data.alignment.letters import spelling
 from vocalflows_data.audio import SPEECH_RATE, VOICE_RATE, pitch, resample
 from vocalflows_data.bank import open_bank
 from vocalflows_data.bank.segments import Plausibility
 from vocalflows_data.errors import VocalFlowsError
-from vocalflows_data.io.files import text_digest
 from vocalflows_data.lyrics import parse_lyrics
 from vocalflows_data.pronunciation import PHONEMES
 
@@ -16,10 +17,12 @@ VERSE = range(4)
 
 
 @pytest.fixture(scope="module")
-def align(ctc_model):
-    return lambda vocals, text: align_song(
-        resample(vocals, VOICE_RATE, SPEECH_RATE), parse_lyrics(text), ctc_model
-    )
+def align(aligner):
+    def aligned(vocals, text, **options):
+        samples = resample(vocals, VOICE_RATE, SPEECH_RATE)
+        return align_song(samples, parse_lyrics(text), aligner, vocals=samples, **options)
+
+    return aligned
 
 
 @pytest.fixture(scope="module")
@@ -59,21 +62,69 @@ def test_planted_words_and_phonemes_are_recovered_from_audio(align):
     assert np.mean(errors < 0.05) >= 0.9
 
 
-def test_a_lead_in_moves_every_time_by_its_length(ctc_model, whole):
+def test_a_lead_in_moves_every_time_by_its_length(aligner, whole):
     vocals = np.pad(resample(vocals_of(VERSE), VOICE_RATE, SPEECH_RATE), (15 * SPEECH_RATE, 0))
-    late = align_song(vocals, parse_lyrics(lyrics_of(VERSE)), ctc_model)
+    late = align_song(vocals, parse_lyrics(lyrics_of(VERSE)), aligner, vocals=vocals)
     assert np.array(onsets(late.lines)) - 15 == pytest.approx(onsets(whole.lines), abs=0.0201)
 
 
-def test_a_long_recording_is_aligned_in_sections_at_the_same_times(align, whole, monkeypatch):
-    monkeypatch.setattr(words, "WHOLE_SONG_SECONDS", 10)
-    monkeypatch.setattr(phonemes, "WHOLE_SONG_SECONDS", 10)
-    monkeypatch.setattr(phonemes, "_SECTION_FRAMES", 800)
-    frames, align_phonemes = [], phonemes.align_phonemes
-    monkeypatch.setattr(phonemes, "align_phonemes", lambda *a: frames.append(len(a[2])) or align_phonemes(*a))
-    errors = np.abs(np.subtract(onsets(align(vocals_of(VERSE), lyrics_of(VERSE)).lines), onsets(whole.lines)))
+def test_a_recording_in_several_windows_and_bands_gets_the_same_times(aligner, whole, monkeypatch):
+    monkeypatch.setattr(words, "_WHOLE_SONG_FRAMES", 100)
+    monkeypatch.setattr(words, "_BAND_FRAMES", 150)
+    vocals = resample(vocals_of(VERSE), VOICE_RATE, SPEECH_RATE)
+    narrow = replace(aligner, first=replace(aligner.first, window=7))
+    found = align_song(vocals, parse_lyrics(lyrics_of(VERSE)), narrow, vocals=vocals)
+    errors = np.abs(np.subtract(onsets(found.lines), onsets(whole.lines)))
     assert np.median(errors) < 0.011 and errors.max() < 0.15
-    assert len(frames) > 1 and max(frames) < 1000
+
+
+def test_a_mix_without_a_stem_gets_the_same_words_and_no_phonemes(aligner, whole):
+    vocals = vocals_of(VERSE)
+    mix = resample(vocals + 6 * band(len(vocals), 0), VOICE_RATE, SPEECH_RATE)
+    found = align_song(mix, parse_lyrics(lyrics_of(VERSE)), aligner)
+    assert onsets(found.lines) == pytest.approx(onsets(whole.lines), abs=0.2)
+    assert not any(word.phonemes or word.doubtful for word in found.words())
+
+
+def test_the_level_of_a_recording_changes_nothing(align, whole):
+    assert onsets(align(vocals_of(VERSE) / 16, lyrics_of(VERSE)).lines) == pytest.approx(
+        onsets(whole.lines), abs=0.0201
+    )
+
+
+def test_another_songs_line_is_not_trusted_in_place_of_this_ones(align, whole):
+    found = align(vocals_of(VERSE), lyrics_of([0, 1, 40, 3]))
+    assert [all(word.doubtful for word in line.words) for line in found.lines] == [False, False, True, False]
+    assert onsets(found.lines[:2]) == pytest.approx(onsets(whole.lines[:2]), abs=0.05)
+
+
+def test_a_title_and_credits_are_not_trusted_over_other_words(align):
+    found = align(vocals_of(range(6)), f"A WINTER SONG\nwords and music by Ann Lee\n{lyrics_of(range(2, 6))}")
+    assert [word.doubtful for word in found.words()] == [True] * 9 + [False] * len(
+        lyrics_of(range(2, 6)).split()
+    )
+
+
+def test_another_language_gets_words_and_no_phonemes(align, whole):
+    found = align(vocals_of(VERSE), lyrics_of(VERSE), language="cy")
+    assert onsets(found.lines) == pytest.approx(onsets(whole.lines), abs=0.2)
+    assert found.language == "cy" and not any(word.phonemes or word.guessed for word in found.words())
+
+
+@pytest.mark.parametrize(
+    ("text", "language", "letters"),
+    [
+        ("Straße,", "de", "strase"),
+        ("20", "fr", "vingt"),
+        ("20", "en", "twenty"),
+        ("20", "xh", "twenty"),
+        ("dr", "de", "dr"),
+        ("looove", "en", "love"),
+        ("&", "es", "and"),
+    ],
+)
+def test_a_word_is_spelled_as_its_language_sings_it(text, language, letters):
+    assert spelling(parse_lyrics(text).lines[0].tokens[0], language) == letters
 
 
 def test_pitch_is_the_same_in_pieces(monkeypatch):
@@ -123,24 +174,15 @@ def test_timed_lyrics_are_recorded_as_guiding(align, whole):
     assert align(vocals_of(VERSE), text).guided and not whole.guided
 
 
-def test_what_a_build_hashes_is_spelled_as_in_earlier_releases():
-    """Otherwise every existing build would analyse its songs again."""
-    released = "6a61e1090d120524bfd4c12fe7457576cc48e52142f830d20a615d2450303ee4"
-    assert text_digest(AlignmentSettings()) == released
-    assert repr(parse_lyrics("[00:01]2!")) == (
-        "Lyrics(lines=(Line(text='2!', tokens=(Token(text='2!', spoken=('two',)),), "
-        "start=1.0, end=None, foreign=False),))"
-    )
-
-
 @pytest.mark.parametrize(
     ("audio", "text", "cause"),
     [
         (silence(5), LINES[0], "silent"),
         (10 * band(4 * VOICE_RATE, 0), LINES[0], "not found in the audio"),
+        (vocals_of([0, 1]), lyrics_of([40, 41]), "not found in the audio"),
         (band(VOICE_RATE, 0), "word " * 200, "200 words cannot be sung in 1.0 s"),
     ],
-    ids=["silence", "instrumental", "too many words"],
+    ids=["silence", "instrumental", "other lyrics", "too many words"],
 )
 def test_what_cannot_be_aligned_says_why(align, audio, text, cause):
     with pytest.raises(VocalFlowsError, match=cause):

@@ -24,7 +24,7 @@ from vocalflows_bench.alignment.result import (
 from vocalflows_bench.benchmark.result import MAX_LABEL
 from vocalflows_bench.benchmark.run import hardware_of
 from vocalflows_bench.benchmark.score import named_model
-from vocalflows_bench.corpora.jamendo import TimedSong, language_code, timed_songs
+from vocalflows_bench.corpora.jamendo import TimedSong, code_of, timed_songs
 from vocalflows_data.alignment import DEFAULT_ALIGNER, Alignment, align_song, load_aligner
 from vocalflows_data.audio import SPEECH_RATE
 from vocalflows_data.audio.codec import read_audio
@@ -143,7 +143,7 @@ def benchmark_alignment(
         run = _aligned(songs, aligner or DEFAULT_ALIGNER, device, progress)
     else:
         run = _predicted(songs, Path(predictions))
-    title = f"{dataset.name} ({language_code(language)})" if language else dataset.name
+    title = f"{dataset.name} ({code_of(language)})" if language else dataset.name
     model = named_model(name or run.model.name, revision or run.model.revision)
     run = replace(run, model=model, test_set=printable(title)[:MAX_LABEL])
     if folder:

@@ -47,7 +47,7 @@ def is_english(language: str) -> bool:
     return language.lower() in ("en", "english", "")
 
 
-def _code(language: str) -> str:
+def code_of(language: str) -> str:
     """A name that we do not know stands for itself, so that its songs are still scored."""
     with suppress(VocalFlowsError):
         return language_code(language or "en")
@@ -100,8 +100,8 @@ def timed_songs(dataset: DatasetFiles, language: str | None, *, with_audio: bool
         raise VocalFlowsError(
             f"{dataset.name} is not in the JamendoLyrics layout: it needs {_TABLE} and annotations/words/."
         )
-    listing = [(row["Filepath"], _code(row["Language"])) for row in _rows(dataset)]
-    chosen = [(audio, code) for audio, code in listing if not language or code == _code(language)]
+    listing = [(row["Filepath"], code_of(row["Language"])) for row in _rows(dataset)]
+    chosen = [(audio, code) for audio, code in listing if not language or code == code_of(language)]
     if language and not chosen:
         codes = listed(sorted({code for _, code in listing}))
         raise VocalFlowsError(f"{dataset.name} has no songs in the language {language!r}: it has {codes}.")

@@ -19,7 +19,6 @@ DOUBT = 0.75  # a word of lower confidence is doubtful
 WEIGHTS = (0.3, 0.54, 0.6, -0.44, -0.56, 1.16, 1.03, 2.86)
 # A song's own lyrics have a mean `rank` of -0.9 at worst, and another song's -1.4 at best.
 _LEAST_RANK = -1.15
-_LOST_LINE = 0.5  # no word of a line of lower mean confidence is any surer than that
 _FLOOR = 0.003
 _ONSET_FRAMES, _BESIDE_FRAMES = 7, 100
 
@@ -92,7 +91,8 @@ class Placement:
             return np.zeros(len(self.starts))
         chances = expit(self.clues() @ weights)
         lines = self._for_words(_means(chances, self.line_sizes))
-        return np.where(lines < _LOST_LINE, np.minimum(chances, lines), chances)
+        # Some words of a wrong line fit by chance.
+        return np.where(lines < DOUBT, np.minimum(chances, lines), chances)
 
 
 def _means(values: Values, sizes: Indices) -> Values:

@@ -66,6 +66,7 @@ def corrections_for(mix: Path, lyrics: Path | None, id: str = "") -> Corrections
         for path in files
         if match_key(path.stem) in names
         and path.is_file()
+        and path.stat().st_size  # a shell makes the file for our output before we run
         and (pins := readers[path.suffix.lower()](path)) is not None
     ]
     if len(found) > 1:

@@ -42,7 +42,7 @@ class PhonemeSettings:
     haste_cost: float = 3.0  # for each frame that a phoneme falls short of five
     silent_cost: float = 3.0
     quiet_db: float = 28.0
-    tether: float = 20.0  # for each second outside the word
+    tether: float = 30.0  # for each second outside the word
     slack: Seconds = 0.03
 
 

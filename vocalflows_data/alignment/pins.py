@@ -12,7 +12,7 @@ from vocalflows_data.audio import Seconds
 from vocalflows_data.errors import VocalFlowsError
 
 _PULL = 50.0
-_UNMOVED: Seconds = 0.15  # a pin this near to the aligner's own time says nothing new
+_UNMOVED: Seconds = 0.2  # a pin this near to the aligner's own time says nothing new
 _AGREEING: Seconds = 0.3
 _LEAST_AGREEMENT = 0.5  # of pins that need not be for this recording
 _LEAST_LENGTH: Seconds = 0.02

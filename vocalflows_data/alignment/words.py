@@ -86,7 +86,7 @@ class WordSettings:
     """Costs are in nats; those of a state are paid on every frame spent in it."""
 
     prior_weight: float = 0.8  # a rare letter counts for more
-    floor: float = 0.02  # the share of a voice's probability that goes to every letter
+    floor: float = 0.05  # the share of a voice's probability that goes to every letter
     rise_bonus: float = 3.0  # for a word that begins where the voice sets in
     pause_cost: float = 0.25  # a rest between two words of a line
     wordless_pause_cost: float = 0.005  # an "ooh" may be held, or waited for, for many seconds
