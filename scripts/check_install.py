@@ -51,6 +51,7 @@ def check() -> None:
     Path("songs/sun.txt").write_text(LYRIC)
     Path("songs/songs.csv").write_text("file,license,split\nsun.wav,CC0,test\n")
     run("build", "songs", "--out", "data", "--separator", "none")
+    assert " --> " in run("align", "songs/sun.wav", "songs/sun.txt", "--format", "srt")
     run("publish", "data", "--to-dir", "shareable")
     assert vocalflows.load_dataset("shareable", "songs", split="test")[0]["lyrics"] == LYRIC
 

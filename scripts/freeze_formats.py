@@ -204,6 +204,7 @@ def small_records() -> None:
     vocalflows.train_statistical("build", "statistical")
     transcript = vocalflows.transcribe("songs/river.flac", "facebook/wav2vec2-base-960h")
     Path("transcript.json").write_text(transcript.to_json() + "\n", "utf-8")
+    vocalflows.align("songs/river.flac", "songs/river.txt", out="alignment.json")
     vocalflows.measure_flows("takes", judge=ScriptedRecognizer("my dove"), cache="judge-cache.json")
 
 
