@@ -34,10 +34,11 @@ _CANDIDATES = [
     *(WordSettings(prior_weight=value) for value in (0.5, 1.0)),
     *(WordSettings(skip_cost=value) for value in (1.0, 4.0)),
     *(WordSettings(unwritten_cost=value, outer_cost=0.7 * value) for value in (0.6, 1.6)),
-    *(WordSettings(sharpness=value) for value in (0.4, 1.0)),
+    *(WordSettings(sharpness=value) for value in (0.5, 0.7)),
     WordSettings(floor=0.02),
     WordSettings(outer_cost=1.0),
-    WordSettings(rise_bonus=0, pause_cost=0.1, wordless_pause_cost=0.1),
+    WordSettings(rise_bonus=0, loose_pause_cost=0.1),
+    WordSettings(pause_cost=0.25),
 ]
 # Real lyrics have lines that are not sung as written, so the fit also sees some swapped for another song's.
 _SWAPPED_SHARE, _SWAPPED_WEIGHT = 0.15, 0.15

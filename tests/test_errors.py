@@ -53,7 +53,7 @@ def test_a_programming_error_is_not_blamed_on_the_hub(bug):
 
 def test_nor_on_a_song(tmp_path, monkeypatch):
     write_song(tmp_path / "songs", "one", [0])
-    monkeypatch.setattr("vocalflows_data.building.analysis.align_song", lambda *_: [][0])
+    monkeypatch.setattr("vocalflows_data.building.analysis.align_song", lambda *_, **__: [][0])
     with pytest.raises(IndexError, match=r"While analysing one\.flac"):
         vocalflows.build(tmp_path / "songs", tmp_path / "data")
 

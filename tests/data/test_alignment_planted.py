@@ -132,10 +132,10 @@ def test_a_long_recording_is_searched_in_bands_with_the_same_result(seed, monkey
 
 
 def test_a_word_ends_where_its_voice_rests():
-    probs = planted([("moon", 1), ("kettle", 4)], 6, np.random.default_rng(0))
+    probs = planted([("moon", 1), ("kettle", 3), ("sings", 4)], 6, np.random.default_rng(0))
     probs[round(1.2 / FRAME) - 1 : round(2.5 / FRAME), [HOLD, REST]] = 1, 0
-    first, second = align_words([line_of(["moon", "kettle"])], probs)
-    assert (first.end, second.end) == pytest.approx((2.5, 4.3), abs=0.03)
+    first, second, _ = align_words([line_of(["moon", "kettle", "sings"])], probs)
+    assert (first.end, second.end) == pytest.approx((2.5, 3.3), abs=0.03)
 
 
 def test_a_word_that_could_be_in_two_places_is_doubtful():
@@ -179,3 +179,10 @@ def test_phonemes_that_have_no_room_divide_their_word_evenly():
     found = align_phonemes([[word] for word in words], spans, cepstra, np.zeros(20, np.float32))
     assert [span.start for span in found] == pytest.approx(np.linspace(0, 0.18, len(found), endpoint=False))
     assert len(found) == 3 * len(words[0].phones) and {span.fit for span in found} == {0}
+
+
+def test_a_verse_on_one_line_may_hold_an_instrumental_break():
+    words = ["yellow", "moon", "kettle", "sings", "fox", "quartz"] * 4
+    times = [0.5 * n + 1 + 40 * (n >= 22) for n in range(len(words))]
+    probs = planted(zip(words, times, strict=True), 55, np.random.default_rng(0))
+    assert starts([line_of(words)], probs) == [times]

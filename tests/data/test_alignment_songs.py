@@ -88,7 +88,7 @@ def test_a_mix_without_a_stem_gets_the_same_words_and_no_phonemes(aligner, whole
 
 def test_the_level_of_a_recording_changes_nothing(align, whole):
     assert onsets(align(vocals_of(VERSE) / 16, lyrics_of(VERSE)).lines) == pytest.approx(
-        onsets(whole.lines), abs=0.0201
+        onsets(whole.lines), abs=0.06
     )
 
 

@@ -145,5 +145,5 @@ def test_no_network_and_no_model(earlier, own_data, data, tmp_path):
         command = [sys.executable, "-m", "vocalflows", "build", earlier / "new", "--out", own_data]
         run = subprocess.run(command, env=offline, capture_output=True, text=True)
     (message,) = messages(run.stderr)
-    assert "facebook/wav2vec2-base-960h is no folder here, and cannot be downloaded" in message
+    assert "openai/whisper-base is no folder here, and cannot be downloaded" in message
     assert run.returncode == 1 and files_of(own_data) == files_of(data)

@@ -89,7 +89,7 @@ class Placement:
         """All are 0 if the lyrics as a whole fit no better than another song's would."""
         if self._fits()[1].mean() < _LEAST_RANK:
             return np.zeros(len(self.starts))
-        chances = expit(self.clues() @ weights)
+        chances = np.minimum(expit(self.clues() @ weights), self.shares[:, 0])
         lines = self._for_words(_means(chances, self.line_sizes))
         # Some words of a wrong line fit by chance.
         return np.where(lines < DOUBT, np.minimum(chances, lines), chances)

@@ -42,10 +42,11 @@ _SHORTEST_FRAMES = 5  # of a word, where the next leaves room
 _STRAY_LETTERS = 4.0  # this many frames of letters after a line are no longer its held last word
 _RISE_FRAMES = 15  # on each side of the frame where a voice sets in
 _EVENNESS = 0.25  # the power that lets unlikely paths count, since the model is too sure of itself
+_LONG_LINE = 20  # words
 _WORDLESS = re.compile("[aeou]+h")  # ah, oh, ooh
 # The score table's columns are the letters, the same at the start of a word, and five kinds of blank.
 _INITIAL = len(LETTERS)
-_IN_WORD, _IN_LINE, _BEFORE_WORDLESS, _GAP, _OUTER_GAP = range(2 * _INITIAL, 2 * _INITIAL + 5)
+_IN_WORD, _IN_LINE, _LOOSE, _GAP, _OUTER_GAP = range(2 * _INITIAL, 2 * _INITIAL + 5)
 # How often each letter, and the held sound, is the truth in the heads' training songs.
 _PRIOR = np.array(
     [
@@ -86,15 +87,15 @@ class WordSettings:
     """Costs are in nats; those of a state are paid on every frame spent in it."""
 
     prior_weight: float = 0.8  # a rare letter counts for more
-    floor: float = 0.05  # the share of a voice's probability that goes to every letter
+    floor: float = 0.04  # the share of a voice's probability that goes to every letter
     rise_bonus: float = 3.0  # for a word that begins where the voice sets in
-    pause_cost: float = 0.25  # a rest between two words of a line
-    wordless_pause_cost: float = 0.005  # an "ooh" may be held, or waited for, for many seconds
+    pause_cost: float = 0.1  # a rest between two words of a line
+    loose_pause_cost: float = 0.005  # the same before an "ooh", or inside a whole verse on one line
     unwritten_cost: float = 1.0  # a letter in a gap
     outer_cost: float = 0.7  # the same before and after the lyrics, which seldom have talk or a fade-out
     skip_cost: float = 2.0  # for each letter of a line that is stepped over
     line_skip_cost: float = 12.0  # and for the line
-    sharpness: float = 0.7  # scales the second pass's scores, since frames are not independent
+    sharpness: float = 0.9  # scales the second pass's scores, since frames are not independent
 
 
 @dataclass(frozen=True)
@@ -126,8 +127,10 @@ class _States:
         states, numbers = [(_GAP, -1)], iter(range(len(self.words)))
         for line in lines:
             for word, number in zip(line, numbers, strict=False):
-                if states[-1][0] == _IN_LINE and _WORDLESS.fullmatch(word.letters):
-                    states[-1] = (_BEFORE_WORDLESS, -1)
+                if states[-1][0] == _IN_LINE and (
+                    len(line) > _LONG_LINE or _WORDLESS.fullmatch(word.letters)
+                ):
+                    states[-1] = (_LOOSE, -1)
                 for place, letter in enumerate(word.letters):
                     states += [(LETTERS.index(letter) + _INITIAL * (place == 0), number), (_IN_WORD, -1)]
                 states[-1] = (_IN_LINE, -1)
@@ -171,7 +174,7 @@ def _score_table(probabilities: Probabilities, settings: WordSettings) -> Probab
     letters, hold, rest = sounds[:, :HOLD], sounds[:, HOLD], np.log(probabilities[:, REST] + 1e-3)
     onset = np.log(probabilities[:, ONSET] + 0.01)
     initials = letters + (onset + settings.rise_bonus * _rises(voice[:, 0]))[:, None]
-    pauses = [np.maximum(hold, rest - cost) for cost in (settings.pause_cost, settings.wordless_pause_cost)]
+    pauses = [np.maximum(hold, rest - cost) for cost in (settings.pause_cost, settings.loose_pause_cost)]
     costs = settings.unwritten_cost, settings.outer_cost
     gaps = [np.maximum(np.maximum(hold, rest), letters.max(axis=1) - cost) for cost in costs]
     return np.column_stack([letters, initials, hold, *pauses, *gaps]).astype(np.float32)

@@ -51,7 +51,7 @@ def _languages(songs: Sequence[SongSummary]) -> dict[str, int]:
 
 
 def _title(songs: Sequence[SongSummary], *, has_lyrics: bool) -> str:
-    first, *others = _languages(songs)
+    first, *others = _languages(songs) or [ENGLISH]
     if not has_lyrics and first == ENGLISH:
         subject = "Sung English phonemes"
     elif not has_lyrics:

@@ -66,7 +66,7 @@ def test_a_near_miss_says_how_it_differs():
 
 
 @pytest.fixture
-def host(tmp_path, monkeypatch, ctc_model):
+def host(tmp_path, monkeypatch, aligner):
     """The folder that a loopback server serves a recipe of two songs from."""
     songs = []
     for number, id, split in ((8, "blue", "test"), (3, "green", "train")):
@@ -85,7 +85,7 @@ def host(tmp_path, monkeypatch, ctc_model):
     monkeypatch.setattr(recipes, "OPEN_SONGS_FILE", tmp_path / "recipe.json")
     monkeypatch.setattr("huggingface_hub.utils._cache_assets.HF_ASSETS_CACHE", str(tmp_path / "assets"))
     # In that empty cache, the aligner would be converted to int8 again.
-    monkeypatch.setattr("vocalflows_data.building.analysis._aligner", lambda *_, **__: ctc_model)
+    monkeypatch.setattr("vocalflows_data.building.analysis._aligner", lambda *_, **__: aligner)
     with HTTPServer(
         ("127.0.0.1", 0), partial(SimpleHTTPRequestHandler, directory=tmp_path / "host")
     ) as server:

@@ -23,6 +23,7 @@ def _row(id, faults):
     rest = encode_audio(rng.normal(0, DEVIATIONS[id] * ("silent" not in faults), VOICE_RATE), VOICE_RATE)
     return {
         "id": id,
+        "language": "fr" if "french" in faults else "en",
         "license": "unknown" if "restricted" in faults else "CC-BY-4.0",
         "lyrics": "\n".join([LYRICS[id]] * (100 if "long" in faults else 1)),
         "separator": "none" if "unseparated" in faults else "given",

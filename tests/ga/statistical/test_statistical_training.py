@@ -122,3 +122,8 @@ def test_a_damaged_or_newer_model_is_refused(change, message, model_folder, tmp_
 def test_a_released_model_is_read_whole():
     folder = RELEASED / "0.2.0" / "statistical"
     assert Model.load(folder).to_bytes() == (folder / "statistical.json").read_bytes()
+
+
+def test_only_english_songs_are_learnt_from(tmp_path):
+    data = write_build(tmp_path / "data", {"calm": ["french"], "loud": [], "plain": []})
+    assert list(train_statistical(data, tmp_path / "model").model.licenses) == ["loud", "plain"]
