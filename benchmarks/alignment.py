@@ -112,7 +112,7 @@ def flagging(errors: np.ndarray, is_doubtful: np.ndarray) -> list[str]:
 
 
 def print_calibration(errors: np.ndarray, confidences: np.ndarray) -> None:
-    edges = (0, 0.25, 0.5, 0.75, 0.9, 0.97, 1.01)
+    edges = (0, 0.25, 0.5, 0.8, 0.9, 0.97, 1.01)
     bins = [np.digitize(confidences, edges) == number for number in range(1, len(edges))]
     rows = [
         [

@@ -10,7 +10,6 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.optimize import minimize
-from scipy.special import log_expit
 
 from benchmarks.alignment import (
     STEMS,
@@ -24,7 +23,7 @@ from benchmarks.alignment import (
 )
 from benchmarks.common import print_table
 from vocalflows_data.alignment import Aligner
-from vocalflows_data.alignment.confidence import DOUBT, TOLERANCE, WEIGHTS, Placement
+from vocalflows_data.alignment.confidence import DOUBT, TOLERANCE, WEIGHTS, Placement, chances
 from vocalflows_data.alignment.letters import FRAME_SECONDS, Probabilities
 from vocalflows_data.alignment.song import unsure_times, words_to_align
 from vocalflows_data.alignment.words import WordSettings, WordToAlign, align_words, place_words
@@ -90,9 +89,14 @@ def _with_swapped_lines(case: Case, others: Sequence[Case], rng: np.random.Gener
 
 def _fitted(trials: Sequence[Trial]) -> tuple[float, ...]:
     clues = np.vstack([trial.found.clues() for trial in trials])
-    signs = np.where(np.concatenate([trial.errors[trial.is_sung] for trial in trials]) <= TOLERANCE, 1, -1)
+    is_right = np.concatenate([trial.errors[trial.is_sung] for trial in trials]) <= TOLERANCE
     counts = np.concatenate([np.full(trial.is_sung.sum(), trial.weight) for trial in trials])
-    best = minimize(lambda w: w @ w / 2 - counts @ log_expit(signs * (clues @ w)), np.zeros(len(WEIGHTS)))
+
+    def loss(weights: np.ndarray) -> float:
+        own = chances(clues, weights)
+        return weights @ weights / 4 - counts @ np.log(np.where(is_right, own, 1 - own) + 1e-9)
+
+    best = minimize(loss, WEIGHTS)
     return tuple(best.x.round(2).tolist())
 
 
@@ -124,11 +128,11 @@ def main() -> None:
         left_out.append((trial, _confidences(trial, weights)))
     rows = []
     for condition in dict.fromkeys(case.condition for case in every):
-        errors, chances = zip(
+        errors, sure = zip(
             *((t.errors, own) for t, own in left_out if t.case.condition == condition), strict=True
         )
         rows.append(
-            [condition, *accuracy(errors), *flagging(np.concatenate(errors), np.concatenate(chances) < DOUBT)]
+            [condition, *accuracy(errors), *flagging(np.concatenate(errors), np.concatenate(sure) < DOUBT)]
         )
     print_table(["Left out", "Songs", "Within 0.3 s", "Mean error", "Flagged, far", "Flagged, close"], rows)
     print_calibration(

@@ -140,7 +140,8 @@ def test_a_word_ends_where_its_voice_rests():
 
 def test_a_word_that_could_be_in_two_places_is_doubtful():
     sung = [("yellow", 1), ("moon", 2), ("moon", 4), ("kettle", 5), ("sings", 6)]
-    probs = planted(sung, 7, np.random.default_rng(0))
+    probs = planted(sung, 7, np.random.default_rng(1))
+    probs[200:250] = probs[100:150]
     spans = align_words([line_of([word]) for word in ("yellow", "moon", "kettle", "sings")], probs)
     assert [span.confidence < DOUBT for span in spans] == [False, True, False, False]
 

@@ -1,9 +1,12 @@
-"""How likely a word is to start where it was put: a logistic regression on what the search found."""
+"""How likely a word is to start where it was put: the chance that its line is right, times its own if so.
+
+Each is a logistic function of what the search found.
+"""
 
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 from scipy.ndimage import maximum_filter1d
 from scipy.special import expit, logit
 
@@ -14,9 +17,10 @@ Values = NDArray[np.float64]
 Indices = NDArray[np.intp]
 
 TOLERANCE: Seconds = 0.3  # within which a start counts as right
-DOUBT = 0.75  # a word of lower confidence is doubtful
+DOUBT = 0.8  # a word of lower confidence is doubtful
 # For the columns of `Placement.clues`. `benchmarks/alignment_settings.py` fits them.
-WEIGHTS = (0.3, 0.54, 0.6, -0.44, -0.56, 1.16, 1.03, 2.86)
+WEIGHTS = (0.23, 0.7, 0.86, 1.82, -1.26, -0.88, 1.99, 3.03, 8.54)
+_WORD_CLUES = 4  # the others are of its line
 # A song's own lyrics have a mean `rank` of -0.9 at worst, and another song's -1.4 at best.
 _LEAST_RANK = -1.15
 _FLOOR = 0.003
@@ -77,6 +81,7 @@ class Placement:
             [
                 logit(self.shares.clip(0.01, 0.999)),
                 np.log(onset + 0.01),
+                np.ones(len(onset)),
                 self._for_words(strays.max(axis=0)),
                 self._for_words(strays.min(axis=0)),
                 self._by_line(rank),
@@ -89,10 +94,12 @@ class Placement:
         """All are 0 if the lyrics as a whole fit no better than another song's would."""
         if self._fits()[1].mean() < _LEAST_RANK:
             return np.zeros(len(self.starts))
-        chances = np.minimum(expit(self.clues() @ weights), self.shares[:, 0])
-        lines = self._for_words(_means(chances, self.line_sizes))
-        # Some words of a wrong line fit by chance.
-        return np.where(lines < DOUBT, np.minimum(chances, lines), chances)
+        return np.minimum(chances(self.clues(), weights), self.shares[:, 0])
+
+
+def chances(clues: Values, weights: ArrayLike) -> Values:
+    of_word, of_line = np.hsplit(clues * weights, [_WORD_CLUES])
+    return expit(of_word.sum(axis=1)) * expit(of_line.sum(axis=1))
 
 
 def _means(values: Values, sizes: Indices) -> Values:
