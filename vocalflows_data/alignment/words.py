@@ -163,7 +163,9 @@ def _rises(voice: Probabilities) -> Probabilities:
         uniform_filter1d(voice, _RISE_FRAMES, origin=way * (_RISE_FRAMES // 2)) for way in (1, -1)
     )
     growth = np.maximum(after - before, 0)
-    return maximum_filter1d(growth * (growth == maximum_filter1d(growth, 2 * _RISE_FRAMES)), 5, origin=-1)
+    return maximum_filter1d(
+        growth * (growth > maximum_filter1d(growth, 2 * _RISE_FRAMES) - 1e-3), 5, origin=-1
+    )
 
 
 def _score_table(probabilities: Probabilities, settings: WordSettings) -> Probabilities:
