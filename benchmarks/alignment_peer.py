@@ -2,7 +2,7 @@
 
 python -m benchmarks.alignment_peer JAMENDO SONGS REFERENCES --work WORK --python PYTHON
 
-PYTHON is of an environment with stable-ts and transformers, since stable-ts needs torchaudio.
+PYTHON is of an environment with stable-ts and transformers 4.46, which conflict with our own versions.
 """
 
 import json

@@ -17,10 +17,20 @@ from itertools import compress
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.ndimage import maximum_filter1d, uniform_filter1d
+from scipy.ndimage import uniform_filter1d
 
 from vocalflows_data.alignment.confidence import TOLERANCE, Indices, Placement
-from vocalflows_data.alignment.letters import FRAME_SECONDS, HOLD, LETTERS, ONSET, REST, Probabilities
+from vocalflows_data.alignment.letters import FRAME_SECONDS, HOLD, LETTERS, REST, Probabilities
+from vocalflows_data.alignment.scores import (
+    GAP,
+    IN_LINE,
+    IN_WORD,
+    INITIAL,
+    LOOSE,
+    OUTER_GAP,
+    WordSettings,
+    score_table,
+)
 from vocalflows_data.alignment.viterbi import (
     Band,
     Chain,
@@ -40,62 +50,9 @@ _FAR: Seconds = 4.0  # beyond this a line's stamp is simply wrong, and costs no 
 _REST_FRAMES = 9  # a shorter rest does not end a word
 _SHORTEST_FRAMES = 5  # of a word, where the next leaves room
 _STRAY_LETTERS = 4.0  # this many frames of letters after a line are no longer its held last word
-_RISE_FRAMES = 15  # on each side of the frame where a voice sets in
 _EVENNESS = 0.25  # the power that lets unlikely paths count, since the model is too sure of itself
 _LONG_LINE = 20  # words
 _WORDLESS = re.compile("[aeou]+h")  # ah, oh, ooh
-# The score table's columns are the letters, the same at the start of a word, and five kinds of blank.
-_INITIAL = len(LETTERS)
-_IN_WORD, _IN_LINE, _LOOSE, _GAP, _OUTER_GAP = range(2 * _INITIAL, 2 * _INITIAL + 5)
-# How often each letter, and the held sound, is the truth in the heads' training songs.
-_PRIOR = np.array(
-    [
-        "49",
-        "6",
-        "13",
-        "17",
-        "63",
-        "7",
-        "8",
-        "11",
-        "35",
-        "2",
-        "7",
-        "19",
-        "14",
-        "34",
-        "30",
-        "10",
-        "1",
-        "26",
-        "31",
-        "32",
-        "15",
-        "5",
-        "4",
-        "1",
-        "4",
-        "4",
-        "1554",
-    ],
-    float,
-)
-
-
-@dataclass(frozen=True)
-class WordSettings:
-    """Costs are in nats; those of a state are paid on every frame spent in it."""
-
-    prior_weight: float = 0.8  # a rare letter counts for more
-    floor: float = 0.04  # the share of a voice's probability that goes to every letter
-    rise_bonus: float = 3.0  # for a word that begins where the voice sets in
-    pause_cost: float = 0.1  # a rest between two words of a line
-    loose_pause_cost: float = 0.005  # the same before an "ooh", or inside a whole verse on one line
-    unwritten_cost: float = 1.0  # a letter in a gap
-    outer_cost: float = 0.7  # the same before and after the lyrics, which seldom have talk or a fade-out
-    skip_cost: float = 2.0  # for each letter of a line that is stepped over
-    line_skip_cost: float = 12.0  # and for the line
-    sharpness: float = 0.9  # scales the second pass's scores, since frames are not independent
 
 
 @dataclass(frozen=True)
@@ -124,21 +81,19 @@ class _States:
 
     def __init__(self, lines: Sequence[Sequence[WordToAlign]], settings: WordSettings) -> None:
         self.words = [word for line in lines for word in line]
-        states, numbers = [(_GAP, -1)], iter(range(len(self.words)))
+        states, numbers = [(GAP, -1)], iter(range(len(self.words)))
         for line in lines:
             for word, number in zip(line, numbers, strict=False):
-                if states[-1][0] == _IN_LINE and (
-                    len(line) > _LONG_LINE or _WORDLESS.fullmatch(word.letters)
-                ):
-                    states[-1] = (_LOOSE, -1)
+                if states[-1][0] == IN_LINE and (len(line) > _LONG_LINE or _WORDLESS.fullmatch(word.letters)):
+                    states[-1] = (LOOSE, -1)
                 for place, letter in enumerate(word.letters):
-                    states += [(LETTERS.index(letter) + _INITIAL * (place == 0), number), (_IN_WORD, -1)]
-                states[-1] = (_IN_LINE, -1)
-            states[-1] = (_GAP, -1)
+                    states += [(LETTERS.index(letter) + INITIAL * (place == 0), number), (IN_WORD, -1)]
+                states[-1] = (IN_LINE, -1)
+            states[-1] = (GAP, -1)
         self.column, self.word = np.array(states, np.intp).T.copy()
-        self.firsts = np.flatnonzero((self.column >= _INITIAL) & (self.column < _IN_WORD))
-        gaps = np.flatnonzero(self.column == _GAP)
-        self.column[[0, -1]] = _OUTER_GAP
+        self.firsts = np.flatnonzero((self.column >= INITIAL) & (self.column < IN_WORD))
+        gaps = np.flatnonzero(self.column == GAP)
+        self.column[[0, -1]] = OUTER_GAP
         tolls = [
             settings.line_skip_cost + sum(settings.skip_cost * len(w.letters) + 1e7 * w.is_sung for w in line)
             for line in lines
@@ -157,42 +112,17 @@ class _States:
         return scores - pull * np.clip(np.maximum(earliest - now, now - latest), 0, _FAR)
 
 
-def _rises(voice: Probabilities) -> Probabilities:
-    """How much the voice grows, on the frames where it grows most. A soft start has no letter to show."""
-    before, after = (
-        uniform_filter1d(voice, _RISE_FRAMES, origin=way * (_RISE_FRAMES // 2)) for way in (1, -1)
-    )
-    growth = np.maximum(after - before, 0)
-    return maximum_filter1d(
-        growth * (growth > maximum_filter1d(growth, 2 * _RISE_FRAMES) - 1e-3), 5, origin=-1
-    )
-
-
-def _score_table(probabilities: Probabilities, settings: WordSettings) -> Probabilities:
-    """What each kind of state scores on each frame."""
-    voice, prior = 1 - probabilities[:, [REST]], _PRIOR / _PRIOR.sum()
-    floored = probabilities[:, :REST] + settings.floor * (voice + 0.05) * prior
-    sounds = np.log(floored) - settings.prior_weight * np.log(prior)
-    letters, hold, rest = sounds[:, :HOLD], sounds[:, HOLD], np.log(probabilities[:, REST] + 1e-3)
-    onset = np.log(probabilities[:, ONSET] + 0.01)
-    initials = letters + (onset + settings.rise_bonus * _rises(voice[:, 0]))[:, None]
-    pauses = [np.maximum(hold, rest - cost) for cost in (settings.pause_cost, settings.loose_pause_cost)]
-    costs = settings.unwritten_cost, settings.outer_cost
-    gaps = [np.maximum(np.maximum(hold, rest), letters.max(axis=1) - cost) for cost in costs]
-    return np.column_stack([letters, initials, hold, *pauses, *gaps]).astype(np.float32)
-
-
 def _wide_bands(states: _States, table: Probabilities) -> list[Band]:
     frames, size, gaps = len(table), len(states.word), states.chain.gaps
     if frames <= _WHOLE_SONG_FRAMES:
         return [Band(range(frames), slice(0, size))]
     from rapidfuzz.distance import LCSseq
 
-    best = table[:, :_INITIAL].argmax(axis=1)
-    sounding = np.flatnonzero(table[np.arange(frames), best] > table[:, _GAP])
+    best = table[:, :INITIAL].argmax(axis=1)
+    sounding = np.flatnonzero(table[np.arange(frames), best] > table[:, GAP])
     sounding = sounding[np.diff(best[sounding], prepend=-1) != 0]
     letters = np.flatnonzero(states.word >= 0)
-    edits = LCSseq.editops(best[sounding].tolist(), (states.column[letters] % _INITIAL).tolist())
+    edits = LCSseq.editops(best[sounding].tolist(), (states.column[letters] % INITIAL).tolist())
     matches = [match for match in edits.as_matching_blocks() if match.size >= _ANCHOR_LETTERS]
     anchor_frames = sounding[[match.a for match in matches]]
     anchor_states = np.concatenate([[0], letters[[match.b for match in matches]], [size - 1]])
@@ -247,7 +177,7 @@ def _ends(states: _States, probabilities: Probabilities, path: Indices, onsets: 
     ends = np.append(rests, len(path))[np.searchsorted(rests, spelled)]
     letters_so_far = np.cumsum(probabilities[:, :HOLD].sum(axis=1) > 0.5)
     strays = np.searchsorted(letters_so_far, letters_so_far[spelled - 1] + _STRAY_LETTERS)
-    ends = np.where(states.column[last_letters + 1] >= _GAP, np.minimum(ends, strays), ends)
+    ends = np.where(states.column[last_letters + 1] >= GAP, np.minimum(ends, strays), ends)
     return np.minimum(np.maximum(ends, onsets + _SHORTEST_FRAMES), np.append(onsets[1:], len(path)))
 
 
@@ -257,7 +187,7 @@ def place_words(
     settings: WordSettings = WordSettings(),
 ) -> tuple[NDArray[np.bool_], Placement | None]:
     """Whether each word's line is sung, and if any is, where the words of those lines are."""
-    states, table = _States(lines, settings), _score_table(probabilities, settings)
+    states, table = _States(lines, settings), score_table(probabilities, settings)
     path = best_path_within(states.chain, partial(states.scores, table), _wide_bands(states, table))
     gaps, line_sizes = states.chain.gaps, np.array([len(line) for line in lines])
     is_sung = np.isin(gaps[:-1] + 1, path)
@@ -274,7 +204,7 @@ def place_words(
         _ends(states, probabilities, path, starts),
         shares,
         frames_by_label(np.where(states.word[path] >= 0, path, -1)),
-        states.column[states.word >= 0] % _INITIAL,
+        states.column[states.word >= 0] % INITIAL,
         np.array([len(word.letters) for word in states.words]),
         line_sizes[is_sung],
     )
