@@ -98,7 +98,7 @@ class Placement:
 
 
 def chances(clues: Values, weights: ArrayLike) -> Values:
-    of_word, of_line = np.hsplit(clues * weights, [_WORD_CLUES])
+    of_word, of_line = np.hsplit(clues * np.asarray(weights, float), [_WORD_CLUES])
     return expit(of_word.sum(axis=1)) * expit(of_line.sum(axis=1))
 
 
