@@ -20,8 +20,8 @@ from benchmarks.common import print_table
 from vocalflows_bench.corpora.jamendo import timed_songs
 from vocalflows_data.alignment import DEFAULT_ALIGNER, Aligner, Alignment, align_song, load_aligner
 from vocalflows_data.alignment.aligner import HEADS, AcousticModel, model_names
-from vocalflows_data.alignment.confidence import TOLERANCE
 from vocalflows_data.alignment.letters import Probabilities
+from vocalflows_data.alignment.result import TOLERANCE
 from vocalflows_data.audio import SPEECH_RATE, Samples, shifted
 from vocalflows_data.audio.codec import read_audio
 from vocalflows_data.dataset.reader import DatasetFiles

@@ -14,7 +14,7 @@ import numpy as np
 from benchmarks.alignment import JAMENDO, MIXES, accuracy, argument_parser, cases
 from benchmarks.common import print_table
 from vocalflows_data.alignment import align_song, load_aligner
-from vocalflows_data.alignment.confidence import TOLERANCE
+from vocalflows_data.alignment.result import TOLERANCE
 
 _MODELS = ("base", "small")
 # It answers each request with its words and their starts, and the seconds that it took.

@@ -23,8 +23,9 @@ from benchmarks.alignment import (
 )
 from benchmarks.common import print_table
 from vocalflows_data.alignment import Aligner
-from vocalflows_data.alignment.confidence import DOUBT, TOLERANCE, WEIGHTS, Placement, chances
+from vocalflows_data.alignment.confidence import WEIGHTS, Placement, chances
 from vocalflows_data.alignment.letters import FRAME_SECONDS, Probabilities
+from vocalflows_data.alignment.result import DOUBT, TOLERANCE
 from vocalflows_data.alignment.scores import WordSettings
 from vocalflows_data.alignment.song import unsure_times, words_to_align
 from vocalflows_data.alignment.words import WordToAlign, align_words, place_words

@@ -80,3 +80,5 @@ def test_an_aligners_name_holds_no_path(tmp_path):
         (tmp_path / name).mkdir()
     assert public_name(f"{BASE}+{tmp_path}/mine") == f"{BASE}+mine"
     assert public_name(f"{tmp_path}/a+b") == "a+b"
+    with pytest.raises(SetupError, match="no folder here"):
+        load_aligner(f"{BASE}+{tmp_path}/mistyped")

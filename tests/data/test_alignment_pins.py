@@ -1,3 +1,4 @@
+from dataclasses import replace
 from itertools import combinations, pairwise
 
 import numpy as np
@@ -5,7 +6,8 @@ import pytest
 
 from tests.dummies import lyrics_of, vocals_of
 from vocalflows_data.alignment import align_song
-from vocalflows_data.alignment.corrections import Corrections, Pin
+from vocalflows_data.alignment.corrections import Corrections, Pin, corrections_for
+from vocalflows_data.alignment.formats import formatted
 from vocalflows_data.alignment.pins import pins_by_word
 from vocalflows_data.alignment.words import WordSpan
 from vocalflows_data.audio import SPEECH_RATE, VOICE_RATE, resample
@@ -121,3 +123,42 @@ def test_pins_go_to_the_nearest_words_that_keep_their_order(seed):
     )
     spans = [WordSpan(n, n + 1, 1) for n in range(8)]
     assert pins_by_word(Corrections("", tuple(pins)), texts, spans, 9) == dict(zip(best, pins, strict=True))
+
+
+def test_stamps_of_lyrics_that_contradict_the_aligner_are_kept_but_doubtful(align):
+    own = align()
+    pins = pins_of(own)[:-2] + pins_of(own, 0.55)[-2:]
+    found = align(pins, binding=False)
+    assert [word.start for word in found.words()] == pytest.approx([pin.start for pin in pins])
+    assert [word.doubtful for word in found.words()] == [False] * (len(pins) - 2) + [True] * 2
+    with pytest.raises(VocalFlowsError, match="not found"):
+        align(pins, sung=(2, 3), binding=False)
+
+
+def test_a_file_of_another_recording_keeps_its_times_and_is_doubted(align, caplog):
+    pins = pins_of(align(), 0.55)
+    found = align(pins)
+    assert [word.start for word in found.words()] == pytest.approx([pin.start for pin in pins])
+    assert all(word.doubtful for word in found.words()) and "another recording" in caplog.text
+
+
+@pytest.mark.parametrize("format", ["json", "textgrid"])
+def test_a_files_doubt_stays_until_its_word_is_moved(align, tmp_path, format):
+    """The file is from a run that put one word elsewhere, and doubted it."""
+    own = align()
+    first, second = own.lines
+    at = round(first.words[-1].end + 0.111, 3)
+    words = (
+        replace(second.words[0], start=at, confidence=0.3, doubtful=True, phonemes=()),
+        *second.words[1:],
+    )
+    text = formatted(replace(own, lines=(first, replace(second, words=words))), format)
+    if format == "json":
+        edited = text.replace(f'"start": {at}', f'"start": {at + 0.05:.3f}')
+    else:
+        head, tier, marks = text.partition('"doubtful"')
+        edited = head.replace(str(at), f"{at + 0.05:.3f}") + tier + marks
+    for content, is_doubtful in ((text, True), (edited, False)):
+        (tmp_path / f"song.{format}").write_text(content)
+        word = align(corrections_for(tmp_path / "song.mp3", None).pins).lines[1].words[0]
+        assert (word.doubtful, word.confidence) == (is_doubtful, float(not is_doubtful))

@@ -7,10 +7,10 @@ import pytest
 
 from vocalflows_data.alignment import viterbi
 from vocalflows_data.alignment.acoustics import CEPSTRA, FRAME_SECONDS, SILENCE, acoustic_model
-from vocalflows_data.alignment.confidence import DOUBT
 from vocalflows_data.alignment.letters import FRAME_SECONDS as FRAME
 from vocalflows_data.alignment.letters import HOLD, LETTERS, ONSET, REST, plain_letters
 from vocalflows_data.alignment.phonemes import align_phonemes
+from vocalflows_data.alignment.result import DOUBT
 from vocalflows_data.alignment.viterbi import Band, Chain, best_path, entry_scores
 from vocalflows_data.alignment.words import WordSpan, WordToAlign, align_words
 from vocalflows_data.pronunciation import VOWELS, pronounce_line
@@ -187,3 +187,20 @@ def test_a_verse_on_one_line_may_hold_an_instrumental_break():
     times = [0.5 * n + 1 + 40 * (n >= 22) for n in range(len(words))]
     probs = planted(zip(words, times, strict=True), 55, np.random.default_rng(0))
     assert starts([line_of(words)], probs) == [times]
+
+
+def test_the_bands_stay_narrow_where_nothing_matches(monkeypatch):
+    for name, value in {
+        "_WHOLE_SONG_FRAMES": 500,
+        "_BAND_FRAMES": 150,
+        "_MARGIN_STATES": 50,
+        "_UNANCHORED_FRAMES": 300,
+    }.items():
+        monkeypatch.setattr(f"vocalflows_data.alignment.words.{name}", value)
+    widths, advance = [], viterbi._advance
+    monkeypatch.setattr(viterbi, "_advance", lambda *a: widths.append(len(a[1])) or advance(*a))
+    assert (
+        starts([line_of(["yellow", "moon"])] * 200, planted([], 100, np.random.default_rng(0)))
+        == [None] * 200
+    )
+    assert max(widths) < 900  # of 3,200 states

@@ -2,6 +2,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from num2words import CONVERTER_CLASSES
 
 from tests.dummies import LINES, band, lyrics_of, silence, sung_lines, vocals_of
 from vocalflows_data.alignment import SungPhoneme, align_song, words
@@ -119,6 +120,10 @@ def test_another_language_gets_words_and_no_phonemes(align, whole):
         ("20", "en", "twenty"),
         ("20", "xh", "twenty"),
         ("dr", "de", "dr"),
+        ("1.000", "de", "eintausend"),
+        ("20", "nb", "tjue"),
+        ("Ɗankɔɛ", "ha", "dankoe"),
+        ("ɣaŧƙɓ", "ee", "gatkb"),
         ("looove", "en", "love"),
         ("&", "es", "and"),
     ],
@@ -202,3 +207,10 @@ def test_what_cannot_be_aligned_says_why(align, audio, text, cause):
 def test_implausible_segments_are_kept_out(phoneme, seconds, loudness, is_plausible):
     sung = SungPhoneme(phoneme, None, "word", 0, 1.0, 1.0 + seconds, 0.9)
     assert Plausibility().admits(sung, loudness, voiced=1.0) == is_plausible
+
+
+def test_any_number_is_spelled_in_any_language():
+    rng = np.random.default_rng(0)
+    numbers = [str(rng.integers(10**size)) for size in range(1, 19)] + ["0", "007", "1000000", "9" * 30]
+    for language in [*{code[:2] for code in CONVERTER_CLASSES}, "xh"]:
+        assert all(spelling(token, language) for token in parse_lyrics(" ".join(numbers)).lines[0].tokens)

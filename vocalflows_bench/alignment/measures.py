@@ -7,11 +7,11 @@ from typing import Annotated
 import numpy as np
 from pydantic import Field
 
+from vocalflows_data.alignment.result import TOLERANCE
 from vocalflows_data.audio import Seconds
 from vocalflows_data.audio.codec import MAX_AUDIO_SECONDS
 from vocalflows_data.errors import VocalFlowsError
 
-WINDOW: Seconds = 0.3  # an onset this close to the reference is correct
 FAR: Seconds = 1.0  # one that is further off than this should have been flagged
 
 Onset = Annotated[float, Field(ge=0, le=MAX_AUDIO_SECONDS)]
@@ -70,7 +70,7 @@ def measures(reference: Sequence[Seconds], prediction: Prediction | None) -> Mea
     median, mean = alignment.absolute_error(zeros, errors)
     segments = alignment.percentage_correct_segments(*map(np.maximum.accumulate, (truth, onsets)))
     return Measures(
-        float(alignment.percentage_correct(zeros, errors, WINDOW)),
+        float(alignment.percentage_correct(zeros, errors, TOLERANCE)),
         float(mean),
         float(median),
         float(segments),
@@ -82,5 +82,5 @@ def flags(reference: Sequence[Seconds], prediction: Prediction | None) -> Flags 
     if prediction is None or prediction.doubtful is None:
         return None
     errors, doubtful = np.abs(np.subtract(prediction.onsets, reference)), np.array(prediction.doubtful)
-    far, correct = errors > FAR, errors <= WINDOW
+    far, correct = errors > FAR, errors <= TOLERANCE
     return Flags(*(int(words.sum()) for words in (far, far & doubtful, correct, correct & doubtful)))

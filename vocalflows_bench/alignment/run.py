@@ -83,6 +83,8 @@ def _aligned(
     """Its test set and its model's revision are still to be named."""
     unaligned, all_lyrics = [_times(song, None) for song in songs], list(map(_lyrics, songs))
     model, done = load_aligner(aligner, device=device), []
+    if model.second:
+        model.second()  # so that loading it is not timed
     work = list(zip(songs, all_lyrics, unaligned, strict=True))
     for song, lyrics, times in progress_bar(progress, work, unit="song"):
         mix = read_audio(song.mix, SPEECH_RATE)

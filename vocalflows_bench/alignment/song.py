@@ -73,13 +73,16 @@ def _require_writable(out: Path, inputs: list[Path | None], *, force: bool) -> N
         raise VocalFlowsError(f"{out} exists: give another --out, or pass --force to replace it.")
 
 
-def _transcribed(mix: Samples, stem: Samples | None, recognizer: Recognizer, language: str | None) -> Lyrics:
+def _transcribed(
+    mix: Samples, stem: Samples | None, recognizer: Recognizer, language: str | None
+) -> tuple[Lyrics, str | None]:
+    """With their language, if it was given or the recognizer can tell."""
     if hasattr(recognizer, "in_language"):
         recognizer = recognizer.in_language(language)
     lines = (make_line(line.text) for line in transcribe_song(mix, recognizer, vocals=stem).lines)
     if not (lyrics := Lyrics(tuple(filter(None, lines)))).lines:
         raise VocalFlowsError("No singing was found. If there is some, give the lyrics.")
-    return lyrics
+    return lyrics, language or getattr(recognizer, "language", None)
 
 
 def align(
@@ -115,15 +118,17 @@ def align(
     stem_file = Path(vocals) if vocals else stem_beside(song)
     if target:
         _require_writable(target, [song, text, stem_file], force=force)
+    if format == "lab" and not stem_file:
+        raise VocalFlowsError("The format lab holds phonemes, and timing those needs a stem: give --vocals.")
     corrections = corrections_for(song, text) if text else None
     stem = stem_in_step(mix, read_audio(stem_file, SPEECH_RATE), SPEECH_RATE)[0] if stem_file else None
     model = load_aligner(aligner, device=device)
     if written is None:
         recognizer = load_recognizer(recognizer, device=device, trust_remote_code=trust_remote_code)
         _log.warning(f"No lyrics were given, so {recognizer.name} is transcribing them. Some may be wrong.")
-        written = _transcribed(mix, stem, recognizer, language)
+        written, language = _transcribed(mix, stem, recognizer, language)
     if corrections and corrections.binding:
-        _log.warning(f"Keeping the word times of {corrections.name}.")
+        _log.warning(f"Keeping the word times of {corrections.name}. Delete it to align afresh.")
     language = language or song_language(written)
     alignment = align_song(mix, written, model, vocals=stem, language=language, corrections=corrections)
     aligned = AlignedLyrics(alignment, text is None, format)

@@ -48,7 +48,7 @@ class _Decoded:
 class WhisperRecognizer(Seq2SeqRecognizer):
     """Beam search, with no prompt: an earlier piece's words would be copied into a chorus."""
 
-    _language: str | None = "en"
+    language: str | None = "en"
 
     def __init__(self, name: str, device: str | None = None) -> None:
         device = choose_device(device)
@@ -72,8 +72,8 @@ class WhisperRecognizer(Seq2SeqRecognizer):
         """A copy for one song in that language. With None, its first pieces choose the language."""
         known = getattr(self._model.generation_config, "lang_to_id", None) or ["<|en|>"]
         other = copy(self)
-        other._language = _CODES.get(code or "", code)
-        if code and f"<|{other._language}|>" not in known:
+        other.language = _CODES.get(code or "", code)
+        if code and f"<|{other.language}|>" not in known:
             raise VocalFlowsError(f"{self.name} cannot transcribe the language {code}: give the lyrics.")
         return other
 
@@ -150,9 +150,9 @@ class WhisperRecognizer(Seq2SeqRecognizer):
             names = [name.strip("<|>") for name in generation.lang_to_id]
             chances = logits[:, [*generation.lang_to_id.values()]].softmax(-1)
             # Over music alone Whisper leans to English, but is not sure of it.
-            self._language = self._language or names[int((chances**2).sum(0).argmax())]
-            in_language = chances[:, names.index(self._language)]
-            step(f"<|{self._language}|>")
+            self.language = self.language or names[int((chances**2).sum(0).argmax())]
+            in_language = chances[:, names.index(self.language)]
+            step(f"<|{self.language}|>")
             logits = step("<|transcribe|>")
         if not rules.timed:
             logits = step("<|notimestamps|>")

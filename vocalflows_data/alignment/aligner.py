@@ -29,7 +29,7 @@ from vocalflows_data.audio.activity import SILENT_DB, Span, silence_of, singing_
 from vocalflows_data.errors import SetupError, VocalFlowsError
 from vocalflows_data.models.ctc import CTC_WINDOW, CtcModel, load_ctc_model
 from vocalflows_data.models.devices import choose_device, parallel_map
-from vocalflows_data.models.files import model_config, model_errors, model_folder
+from vocalflows_data.models.files import model_config, model_errors, model_folder, require_model_name
 
 DEFAULT_ALIGNER = "openai/whisper-base+openai/whisper-small"
 HEADS = Path(__file__).with_name("heads")
@@ -95,8 +95,10 @@ class Aligner:
     def probabilities(self, mix: Samples, vocals: Samples | None, language: str) -> Probabilities:
         """A row for each whole frame of `mix`."""
         levels = frame_levels(mix if vocals is None else vocals, HOP)
-        if len(levels) < _LEAST_FRAMES or levels.max() < SILENT_DB + 10:
-            raise VocalFlowsError("The audio is silent.")
+        if len(levels) < _LEAST_FRAMES:
+            raise VocalFlowsError(f"The audio is shorter than {_LEAST_FRAMES * FRAME_SECONDS:g} s.")
+        if levels.max() < SILENT_DB + 10:
+            raise VocalFlowsError(f"The {'audio' if vocals is None or vocals is mix else 'stem'} is silent.")
         result = np.zeros((len(mix) // HOP, ONSET + 1), np.float32)
         result[:, REST] = 1
         is_audible = levels > singing_level(levels) - _INAUDIBLE_DB
@@ -225,5 +227,7 @@ def load_aligner(name: str = DEFAULT_ALIGNER, *, device: str | None = None) -> A
     Each is a Whisper model that has a head in `HEADS`, or a CTC model over characters.
     """
     (first, *others), device = model_names(name), choose_device(device)
+    for other in others:
+        require_model_name(other)
     second = cache(partial(_load_model, others[0], device)) if others else None
     return Aligner(public_name(name), device, _load_model(first, device), second)

@@ -11,13 +11,10 @@ from scipy.ndimage import maximum_filter1d
 from scipy.special import expit, logit
 
 from vocalflows_data.alignment.letters import HOLD, ONSET, Probabilities
-from vocalflows_data.audio import Seconds
 
 Values = NDArray[np.float64]
 Indices = NDArray[np.intp]
 
-TOLERANCE: Seconds = 0.3  # within which a start counts as right
-DOUBT = 0.8  # a word of lower confidence is doubtful
 # For the columns of `Placement.clues`. `benchmarks/alignment_settings.py` fits them.
 WEIGHTS = (0.23, 0.7, 0.86, 1.82, -1.26, -0.88, 1.99, 3.03, 8.54)
 _WORD_CLUES = 4  # the others are of its line

@@ -10,6 +10,7 @@ from itertools import islice, pairwise
 from pathlib import Path
 from typing import Any
 
+from vocalflows_data.alignment.result import DOUBT
 from vocalflows_data.alignment.textgrid import read_textgrid
 from vocalflows_data.audio import Seconds
 from vocalflows_data.errors import VocalFlowsError, listed
@@ -110,7 +111,19 @@ def _json_pins(path: Path) -> list[Pin] | None:
     if not isinstance(words, list):
         raise VocalFlowsError(f'{path.name} has no list of "words".')
     _require_few_enough(words, path.name)
-    return [_json_pin(word, number, path.name) for number, word in enumerate(words, start=1)]
+    pins = [_json_pin(word, number, path.name) for number, word in enumerate(words, start=1)]
+    if not isinstance(doubted := stored.get("doubtful_starts"), list):
+        return pins
+    unmoved = {start for start in doubted if isinstance(start, int | float)}
+    # Moving a word that the aligner doubted is a correction. A doubt that the user added stays.
+    return [
+        replace(pin, doubtful=False) if _was_doubted(word) and pin.start not in unmoved else pin
+        for pin, word in zip(pins, words, strict=True)
+    ]
+
+
+def _was_doubted(word: dict[str, Any]) -> bool:
+    return isinstance(confidence := word.get("confidence"), int | float) and confidence < DOUBT
 
 
 def _has_rows(rows: Any, *keys: str) -> bool:

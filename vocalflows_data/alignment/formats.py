@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 
 from vocalflows_data.alignment.corrections import JSON_FORMAT
 from vocalflows_data.alignment.result import Alignment, SungLine, SungPhoneme, SungWord
+from vocalflows_data.alignment.textgrid import DOUBT_TIER
 from vocalflows_data.audio import Seconds
 from vocalflows_data.errors import require_one_of
 from vocalflows_data.licenses import SongInfo
@@ -93,7 +94,7 @@ def _json_rows(alignment: Alignment, _: SongInfo) -> Iterator[str]:
     """With a row for each line and word, so that it is easy to correct."""
 
     def spelled(value: Any) -> str:
-        if isinstance(value, list) and value:
+        if isinstance(value, list) and value and isinstance(value[0], dict):
             return "[\n" + ",\n".join(f"    {spelled(item)}" for item in value) + "\n  ]"
         return json.dumps(value, ensure_ascii=False, allow_nan=False)
 
@@ -102,6 +103,7 @@ def _json_rows(alignment: Alignment, _: SongInfo) -> Iterator[str]:
         "duration": alignment.duration,
         "lines": [_fields(line, "flag") | {"word_count": len(line.words)} for line in alignment.lines],
         "words": [_fields(word, "doubtful") for word in alignment.words()],
+        "doubtful_starts": [word.start for word in alignment.words() if word.doubtful],
     }
     entries = (f'  "{key}": {spelled(value)}' for key, value in JSON_FORMAT.to_dict(record).items())
     yield from ("{", ",\n".join(entries), "}")
@@ -201,6 +203,9 @@ def _quoted(text: str) -> str:
 
 def _textgrid_rows(alignment: Alignment, _: SongInfo) -> Iterator[str]:
     tiers = _tiers(alignment)
+    marks = [Interval(word.start, word.end, "?") for word in alignment.words() if word.doubtful]
+    if any(mark.end > mark.start for mark in marks):
+        tiers[DOUBT_TIER] = _covering(marks, alignment.duration)
     yield from ('File type = "ooTextFile"', 'Object class = "TextGrid"', "")
     yield from ("xmin = 0", f"xmax = {alignment.duration}", "tiers? <exists>", f"size = {len(tiers)}")
     yield "item []:"

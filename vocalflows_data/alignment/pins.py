@@ -1,5 +1,6 @@
 """Applies a user's `Corrections`: finds the word that each pin is for, and holds it to its times."""
 
+import logging
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
@@ -7,14 +8,17 @@ import numpy as np
 
 from vocalflows_data.alignment.corrections import Corrections, Pin
 from vocalflows_data.alignment.letters import plain_letters
+from vocalflows_data.alignment.result import DOUBT, TOLERANCE
 from vocalflows_data.alignment.words import WordSpan, WordToAlign
 from vocalflows_data.audio import Seconds
 from vocalflows_data.errors import VocalFlowsError
 
+_log = logging.getLogger(__name__)
+
 _PULL = 50.0
 _UNMOVED: Seconds = 0.2  # a pin this near to the aligner's own time says nothing new
-_AGREEING: Seconds = 0.3
-_LEAST_AGREEMENT = 0.5  # of pins that need not be for this recording
+_LEAST_AGREEMENT = 0.5
+_ENOUGH_TO_JUDGE = 10  # words
 _LEAST_LENGTH: Seconds = 0.02
 
 
@@ -48,20 +52,37 @@ def _places(texts: Sequence[str], spans: Sequence[WordSpan | None], pins: Sequen
 def pins_by_word(
     corrections: Corrections, texts: Sequence[str], spans: Sequence[WordSpan | None], duration: Seconds
 ) -> dict[int, Pin]:
-    """`spans` are the aligner's own, for the written words `texts`."""
+    """`spans` are the aligner's own, for the written words `texts`.
+
+    A pin that contradicts them is doubtful if it is not binding, or if most of the others do so too.
+    """
     pins = [pin for pin in corrections.pins if _key(pin.text) or pin.text in texts]
     places = _places(texts, spans, pins)
     matched = {word: pins[number] for number, word in sorted(places.items())}
+    sure = {word: span for word in matched if (span := spans[word]) and span.confidence >= DOUBT}
+    far = {
+        word
+        for word, pin in matched.items()
+        if not is_unsung(pin) and not _is_near(pin, spans[word], TOLERANCE)
+    }
+    is_foreign = len(far & sure.keys()) > _LEAST_AGREEMENT * len(sure)
+    doubted = {word: replace(pin, doubtful=True) if word in far else pin for word, pin in matched.items()}
     if not corrections.binding:
-        agreeing = sum(_is_near(pin, spans[word], _AGREEING) for word, pin in matched.items())
-        is_for_this = agreeing >= _LEAST_AGREEMENT * len(matched)
-        return {word: pin for word, pin in matched.items() if is_for_this and pin.start < duration}
+        return {
+            word: pin for word, pin in doubted.items() if sure and not is_foreign and pin.start < duration
+        }
     for number, pin in enumerate(pins):
         where = f"{corrections.name} has {pin.text[:50]!r} at {pin.start:g} s"
         if number not in places:
-            raise VocalFlowsError(f"{where}, and the lyrics do not have it there: change both alike.")
+            raise VocalFlowsError(f"{where}, and the lyrics do not have it there: change both, or delete it.")
         if pin.start >= duration and not is_unsung(pin):
             raise VocalFlowsError(f"{where}, and the audio ends at {duration:.1f} s.")
+    if is_foreign and len(sure) >= _ENOUGH_TO_JUDGE:
+        _log.warning(
+            f"Most times in {corrections.name} are not where the words are sung, so those are doubtful. "
+            "Is it of another recording?"
+        )
+        return doubted
     return matched
 
 
@@ -115,7 +136,9 @@ def between_pins(
         elif span:
             result[word] = replace(span, start=max(span.start, earliest))
     for word, span in reversed(list(enumerate(result))):
-        if span and (end := min(span.end, latest)) > span.start:
+        if span and (end := min(span.end, latest)) - span.start > (
+            0.001 if word in pins else _LEAST_LENGTH / 2
+        ):
             result[word], latest = replace(span, end=end), span.start
         else:
             result[word] = None

@@ -5,6 +5,8 @@ from dataclasses import dataclass, replace
 
 from vocalflows_data.audio import Seconds
 
+TOLERANCE: Seconds = 0.3  # within which a word's start counts as right
+DOUBT = 0.8  # a word of lower confidence is doubtful
 # Why a line gives no clip: it was not found, is not in Latin script, or has a doubtful word.
 UNSUNG = "unsung"
 FOREIGN = "foreign"

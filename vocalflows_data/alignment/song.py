@@ -10,12 +10,12 @@ from numpy.typing import NDArray
 
 from vocalflows_data.alignment import acoustics
 from vocalflows_data.alignment.aligner import Aligner
-from vocalflows_data.alignment.confidence import DOUBT
 from vocalflows_data.alignment.corrections import Corrections, Pin
 from vocalflows_data.alignment.letters import FRAME_SECONDS, HOLD, HOP, Probabilities, spelling
 from vocalflows_data.alignment.phonemes import PhonemeSpan, align_phonemes
 from vocalflows_data.alignment.pins import between_pins, held, is_unsung, pinned_spans, pins_by_word
 from vocalflows_data.alignment.result import (
+    DOUBT,
     FOREIGN,
     UNSUNG,
     UNSURE,
@@ -177,12 +177,13 @@ def align_song(
     if aligner.improve(probabilities, unsure_times(spans, probabilities), mix, vocals, language):
         spans = align_words(wanted, probabilities)
     pins = pins_by_word(corrections, [token.text for token in tokens], spans, duration) if corrections else {}
-    if pins:
-        spans = pinned_spans(_search_again(wanted, probabilities, pins), spans, pins, duration)
-    elif sum(span.confidence >= DOUBT for span in spans if span) < _LEAST_FOUND * len(spans):
+    is_found = sum(span.confidence >= DOUBT for span in spans if span) >= _LEAST_FOUND * len(spans)
+    if not (is_found or (pins and corrections and corrections.binding)):
         raise VocalFlowsError(
             "The lyrics were not found in the audio: is it an instrumental, or another song?"
         )
+    if pins:
+        spans = pinned_spans(_search_again(wanted, probabilities, pins), spans, pins, duration)
     phonemes = _phoneme_spans(tokens, spans, vocals) if vocals is not None and language == ENGLISH else []
     if phonemes:  # their finer frames give the words' edges too
         spans = [

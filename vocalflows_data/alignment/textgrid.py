@@ -12,6 +12,7 @@ from vocalflows_data.io.text import read_text
 Span = tuple[Seconds, Seconds]
 _Interval = tuple[Seconds, Seconds, str]
 
+DOUBT_TIER = "doubtful"
 _WORD_TIERS, _PHONEME_TIERS = ("words", "word"), ("phonemes", "phoneme", "phones", "phone")
 _NO_WORD = {"", "sil", "sp", "spn", "<sil>", "<eps>", "<unk>", "<p:>"}
 _NO_PHONEME = _NO_WORD | {"pau", "ap"}
@@ -21,16 +22,24 @@ _LONG_FORMAT = re.compile(r'("[^"]*")|^\s*(?:\w+ ?\[\d*\]:?\s*)*(?:[\w: ]+=[ \t]
 _STATED_SIZE = re.compile(r'^"IntervalTier"\s+".*"\s+\S+\s+\S+\s+(\d{1,9})', re.MULTILINE)
 
 
-def read_textgrid(path: Path) -> list[tuple[str, Seconds, Seconds, tuple[Span, ...]]]:
-    """Each word's text, start, end and phonemes."""
+def read_textgrid(path: Path) -> list[tuple[str, Seconds, Seconds, tuple[Span, ...], bool | None]]:
+    """Each word's text, start, end and phonemes, and whether a mark of doubt still starts with it."""
     tiers = _interval_tiers(path)
     if (words := _tier(tiers, _WORD_TIERS, path)) is None:
         others = listed(repr(name[:50]) for name, _ in tiers) or "none"
         raise VocalFlowsError(f"{path.name} has no interval tier named 'words' (it has {others}).")
     labelled = _tier(tiers, _PHONEME_TIERS, path) or []
     phonemes = [(start, end) for start, end, label in labelled if label.lower() not in _NO_PHONEME]
+    marks = _tier(tiers, [DOUBT_TIER], path)
+    doubted = {round(start, 3) for start, _, label in marks or () if label}
     return [
-        (label, start, end, _phonemes_of(start, end, phonemes))
+        (
+            label,
+            start,
+            end,
+            _phonemes_of(start, end, phonemes),
+            None if marks is None else round(start, 3) in doubted,
+        )
         for start, end, label in words
         if label.lower() not in _NO_WORD
     ]

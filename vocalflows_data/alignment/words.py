@@ -19,8 +19,9 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.ndimage import uniform_filter1d
 
-from vocalflows_data.alignment.confidence import TOLERANCE, Indices, Placement
+from vocalflows_data.alignment.confidence import Indices, Placement
 from vocalflows_data.alignment.letters import FRAME_SECONDS, HOLD, LETTERS, REST, Probabilities
+from vocalflows_data.alignment.result import TOLERANCE
 from vocalflows_data.alignment.scores import (
     GAP,
     IN_LINE,
@@ -42,7 +43,7 @@ from vocalflows_data.alignment.viterbi import (
 from vocalflows_data.audio import Seconds
 
 _WHOLE_SONG_FRAMES = 20_000  # up to this length, the first pass searches everything
-_BAND_FRAMES = 3000
+_BAND_FRAMES, _UNANCHORED_FRAMES = 3000, 30_000
 _MARGIN_STATES = 2500  # about 300 words
 _ANCHOR_LETTERS = 5  # that the transcript and the lyrics must share in a row
 _NEAR_FRAMES, _BLOCK_FRAMES = 400, 100  # how far the second pass may move a word, and its bands' length
@@ -116,22 +117,25 @@ def _wide_bands(states: _States, table: Probabilities) -> list[Band]:
     frames, size, gaps = len(table), len(states.word), states.chain.gaps
     if frames <= _WHOLE_SONG_FRAMES:
         return [Band(range(frames), slice(0, size))]
-    from rapidfuzz.distance import LCSseq
+    from rapidfuzz.distance import Levenshtein
 
     best = table[:, :INITIAL].argmax(axis=1)
     sounding = np.flatnonzero(table[np.arange(frames), best] > table[:, GAP])
     sounding = sounding[np.diff(best[sounding], prepend=-1) != 0]
     letters = np.flatnonzero(states.word >= 0)
-    edits = LCSseq.editops(best[sounding].tolist(), (states.column[letters] % INITIAL).tolist())
+    edits = Levenshtein.editops(best[sounding].tolist(), (states.column[letters] % INITIAL).tolist())
     matches = [match for match in edits.as_matching_blocks() if match.size >= _ANCHOR_LETTERS]
-    anchor_frames = sounding[[match.a for match in matches]]
+    anchor_frames = np.concatenate([[-1], sounding[[match.a for match in matches]], [frames + 1]])
     anchor_states = np.concatenate([[0], letters[[match.b for match in matches]], [size - 1]])
+    # Where nothing matches for many minutes, the lyrics are taken to pass evenly.
+    marks = np.union1d(anchor_frames, np.arange(0, frames, _UNANCHORED_FRAMES))
+    anchor_states = np.interp(marks, anchor_frames, anchor_states).astype(int)
     bands = []
     for first in range(0, frames, _BAND_FRAMES):
         last = min(frames, first + _BAND_FRAMES)
         # From the last match before these frames to the first one after them.
-        low = anchor_states[np.searchsorted(anchor_frames, first)] - _MARGIN_STATES
-        high = anchor_states[np.searchsorted(anchor_frames, last, "right") + 1] + _MARGIN_STATES
+        low = anchor_states[np.searchsorted(marks, first) - 1] - _MARGIN_STATES
+        high = anchor_states[np.searchsorted(marks, last, "right")] + _MARGIN_STATES
         start = gaps[np.searchsorted(gaps, max(low, 0), "right") - 1]
         end = gaps[np.searchsorted(gaps, min(high, size - 1))]
         bands.append(Band(range(first, last), slice(int(start), int(end) + 1)))

@@ -33,14 +33,18 @@ def model_folder(name: str, *, trust_remote_code: bool = False) -> Path:
     return _located(name, code=True)
 
 
+def require_model_name(name: str) -> None:
+    if not (name and Path(name).is_dir()) and not is_hub_id(name):
+        raise SetupError(f"The model {name} is no folder here, and no Hub id of the form OWNER/NAME.")
+
+
 def _located(name: str, *, code: bool) -> Path:
     """The Hub is asked only when the cache lacks the files."""
     if Path(name).is_dir():
         if not (Path(name) / "config.json").is_file():
             raise SetupError(f"The folder {name} holds no model: it has no config.json.")
         return Path(name)
-    if not is_hub_id(name):
-        raise SetupError(f"The model {name} is no folder here, and no Hub id of the form OWNER/NAME.")
+    require_model_name(name)
     from huggingface_hub import snapshot_download
 
     patterns = ["*.json", "*.txt", "model.safetensors", "*.model", "model-*.safetensors", *["*.py"] * code]

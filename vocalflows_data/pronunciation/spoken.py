@@ -64,7 +64,7 @@ def spoken_words(token: str) -> tuple[str, ...]:
     """
     if is_foreign(token):
         return ()
-    text = _speak_numbers(_HELD_VOWEL.sub(r"\1\1\1", _fold_sung(token)))
+    text = _speak_numbers(_HELD_VOWEL.sub(r"\1\1\1", fold_sung(token)))
     text = _INITIALS.sub(_name_letters, text).translate(_SPOKEN_SIGNS)
     text = re.sub(r"(?<=[a-z]{2})'n'(?=[a-z]{2})", " 'n' ", text)
     words = (_without_quotes(word) for word in re.findall(r"'?[a-z]+(?:'[a-z]+)*'?", text))
@@ -93,14 +93,21 @@ def fold(token: str) -> str:
     return text
 
 
-def _fold_sung(token: str) -> str:
+def fold_sung(token: str) -> str:
     """`fold`, with signs that look like letters made readable. `fold` must not change: song ids use it."""
-    return fold(token.translate(_SIGNS))
+    text = fold(token.translate(_SIGNS))
+    return text if text.isascii() else "".join(map(_base_letter, text))
+
+
+def _base_letter(char: str) -> str:
+    """By its Unicode name: "open e" is e, "b with hook" is b, and "gamma" is g."""
+    name = re.fullmatch(r"LATIN \w+ LETTER (?:.*? )??(\w+)(?: WITH .*)?", unicodedata.name(char, ""))
+    return name[1][0].lower() if name else char
 
 
 def is_foreign(token: str) -> bool:
     """Whether a token has letters that English pronunciation cannot read."""
-    return _has_other_letters(_fold_sung(token))
+    return _has_other_letters(fold_sung(token))
 
 
 def _has_other_letters(text: str) -> bool:

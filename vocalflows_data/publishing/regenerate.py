@@ -11,6 +11,7 @@ from statistics import fmean
 from typing import Any
 
 from vocalflows_data.alignment import Alignment, SungLine, SungPhoneme, SungWord
+from vocalflows_data.alignment.corrections import Corrections, Pin
 from vocalflows_data.alignment.result import FOREIGN, UNSUNG, UNSURE
 from vocalflows_data.audio import SPEECH_RATE, VOICE_RATE, Seconds, shifted
 from vocalflows_data.audio.codec import clean_flac, read_audio
@@ -149,6 +150,16 @@ def _has_same_words(row: Row, lyrics: Lyrics) -> bool:
     )
 
 
+def _published_pins(song: _PublishedSong, lyrics: Lyrics) -> Corrections:
+    """Its publisher may have corrected times that the aligner alone would not find."""
+    tokens = (token for line in lyrics.lines for token in line.tokens)
+    pins = (
+        Pin(token.text, span["start"], span["end"], doubtful=index not in song.word_clips)
+        for index, (token, span) in enumerate(zip(tokens, song.row["words"], strict=True))
+    )
+    return Corrections("the dataset", tuple(pins))
+
+
 def _labelled(token: Token, fresh: SungWord, times: list[Row]) -> Iterator[SungPhoneme]:
     spoken = token.pronounced if times else ()
     phones = [(word.text, place, phone) for word in spoken for place, phone in enumerate(word.phones)]
@@ -183,7 +194,7 @@ def _with_published_times(song: _PublishedSong, lyrics: Lyrics, fresh: Alignment
         lines.append(
             SungLine(text, span["start"], span["end"], confidence, flag if is_flagged else None, own)
         )
-    return Alignment(row["duration"], fresh.guided, tuple(lines), fresh.unwritten, song.language)
+    return Alignment(row["duration"], False, tuple(lines), fresh.unwritten, song.language)
 
 
 @dataclass(frozen=True)
@@ -282,7 +293,8 @@ def _add_from_own_files(
         # Time stamps may belong to the original or to the copy, and the search does well without.
         untimed = Lyrics(tuple(replace(line, start=None, end=None) for line in lyrics.lines))
         mix = shifted(read_audio(own.mix, SPEECH_RATE), round(offset * SPEECH_RATE), len(encoded.samples))
-        fresh = align_stems(mix, encoded, untimed, settings, song.language)
+        pins = None if is_edited else _published_pins(song, lyrics)
+        fresh = align_stems(mix, encoded, untimed, settings, song.language, pins)
         if is_edited:
             return analysis_of(encoded, fresh)
         return analysis_of(encoded, _with_published_times(song, lyrics, fresh), song.segments)

@@ -55,6 +55,7 @@ def test_the_format_follows_the_files_extension(tmp_path, capsys, name, mark):
         ({"out": "old.srt"}, "exists"),
         ({"out": "."}, "is a folder"),
         ({"out": "a.srt", "format": "lrc"}, "end its name in .lrc"),
+        ({"format": "lab"}, "needs a stem"),
         ({"format": "midi"}, "format"),
         ({"language": "Klingon"}, "not a known language"),
     ],

@@ -158,7 +158,9 @@ def aligner(test_set, monkeypatch):
     """Aligns the English song, raises `error` for the other, and keeps what it was given."""
     sound = encode_audio(silence(0.5), VOICE_RATE)
     write(test_set, {"mp3/Mr._A.mp3": sound, "subsets/fr/mp3/Été.mp3": sound})
-    mock = SimpleNamespace(name="mock", device="cpu", given=[], error=VocalFlowsError("Not found."))
+    mock = SimpleNamespace(
+        second=None, name="mock", device="cpu", given=[], error=VocalFlowsError("Not found.")
+    )
 
     def align_song(mix, lyrics, aligner, *, language):
         mock.given.append((language, lyrics.timed, [[t.text for t in line.tokens] for line in lyrics.lines]))
