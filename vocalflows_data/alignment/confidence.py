@@ -16,7 +16,7 @@ Values = NDArray[np.float64]
 Indices = NDArray[np.intp]
 
 # For the columns of `Placement.clues`. `benchmarks/alignment_settings.py` fits them.
-WEIGHTS = (0.23, 0.7, 0.86, 1.82, -1.26, -0.88, 1.99, 3.03, 8.54)
+WEIGHTS = (0.32, 0.78, 0.61, 1.07, -1.28, 0.12, 2.51, 3.47, 9.16)
 _WORD_CLUES = 4  # the others are of its line
 # A song's own lyrics have a mean `rank` of -0.9 at worst, and another song's -1.4 at best.
 _LEAST_RANK = -1.15
