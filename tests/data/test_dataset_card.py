@@ -9,15 +9,15 @@ import pytest
 import vocalflows
 from tests.dummies import files_of, write_song
 from tests.hub_stand_in import Repo
+from vocalflows_data.alignment import DEFAULT_ALIGNER
 from vocalflows_data.dataset.card import SongSummary, dataset_card
 from vocalflows_data.io.templates import split_card
-from vocalflows_data.models.ctc import DEFAULT_CTC_MODEL
 
 each_release = pytest.mark.parametrize("release", ["0.1.0", "0.2.0"])
 
 
 def card_of(*songs):
-    usual = {"artist": "Ann", "separator": "given", "built_with": f"vocalflows 1, {DEFAULT_CTC_MODEL}"}
+    usual = {"artist": "Ann", "separator": "given", "built_with": f"vocalflows 1, {DEFAULT_ALIGNER}"}
     usual |= {"split": "train", "duration": 60, "words": 2, "aligned_phonemes": 8, "segments": 6}
     summaries = [SongSummary(**usual | song, phonemes=Counter(AH=6)) for song in songs]
     return split_card(
@@ -65,8 +65,10 @@ def test_the_title_says_what_is_inside(artists, title):
 
 def test_the_accuracy_is_the_measured_one_and_only_for_the_measured_aligner():
     text = card_of({})[1]
-    words, share, error = re.search(r"\(([\d,]+) words.* put (\S+%).* error of (\S+ s)", text).groups()
-    assert f"| {words} | {share} | {error} |" in (Path(__file__).parents[2] / "docs/results.md").read_text()
+    figures = re.findall(r" put (\S+%).*? error of (\S+ s)", text)
+    assert len(figures) == 2
+    for share, error in figures:
+        assert f"| {share} | {error} |" in (Path(__file__).parents[2] / "docs/results.md").read_text()
     assert "not measured on this dataset" in text
     assert share not in card_of({}, {"built_with": "vocalflows 1, my-aligner"})[1]
 
