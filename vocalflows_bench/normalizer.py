@@ -9,12 +9,14 @@ from functools import cache, lru_cache
 from itertools import groupby
 
 from vocalflows_data.lyrics import spoken_words
+from vocalflows_data.lyrics.sounds import without_sound_tags
 from vocalflows_data.pronunciation.dictionary import is_listed, look_up, spell_out
+from vocalflows_data.pronunciation.marks import MASK
 from vocalflows_data.pronunciation.spellings import unstretched
-from vocalflows_data.pronunciation.spoken import LETTER_A, decomposed, is_foreign
+from vocalflows_data.pronunciation.spoken import LETTER_A, decomposed, is_foreign, tidied
 
 # Scores are comparable only under one version. Raise it with any change to what `normalize` returns.
-NORMALIZER_VERSION = 1
+NORMALIZER_VERSION = 2
 
 _SAME_WORD = {
     LETTER_A: "a",
@@ -45,7 +47,7 @@ _TOKENS_REMEMBERED, _LONGEST_REMEMBERED = 2**16, 40
 
 def normalize(text: str) -> str:
     """Lower-case words with single spaces. Words in other scripts stay, so that they count as errors."""
-    tokens = text.split()
+    tokens = tidied(without_sound_tags(text)).split()
     is_ordinary = max(map(len, tokens), default=0) <= _LONGEST_REMEMBERED
     return " ".join(filter(None, map(_remembered if is_ordinary else cache(_normal), tokens)))
 
@@ -68,6 +70,8 @@ def _words(token: str) -> list[str]:
 
 
 def _standard(word: str) -> str:
+    if MASK in word:
+        return word[0].strip(MASK) + MASK  # people leave different letters: f**k, f***
     if word in _ELIDED:
         return _ELIDED[word]
     bare = unstretched(word.strip("'"))

@@ -18,6 +18,7 @@ from vocalflows_data.io.files import json_bytes
 from vocalflows_data.io.records import RecordFormat
 from vocalflows_data.licenses import Credit
 from vocalflows_data.lyrics import parse_lyrics
+from vocalflows_data.lyrics.chords import DIRECTIVE
 from vocalflows_data.output import Output, OutputKind
 
 RECORD = "takes.json"
@@ -175,7 +176,10 @@ TAKES = OutputKind("takes", RECORD, _earlier_files)
 
 def lyric_lines(lyric: str) -> list[str]:
     """The lines to sing, with their pronunciations. Section tags are dropped, and repeats written out."""
-    return [line.text.translate(_RESTORE) for line in parse_lyrics(lyric.translate(_PROTECT)).lines]
+    rows = (
+        row if DIRECTIVE.fullmatch(row.strip()) else row.translate(_PROTECT) for row in lyric.splitlines()
+    )
+    return [line.text.translate(_RESTORE) for line in parse_lyrics("\n".join(rows)).lines]
 
 
 def sung_text(lyric: str) -> str:

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from vocalflows_bench.takes import lyric_lines
 from vocalflows_data.errors import VocalFlowsError
 from vocalflows_data.io.files import printable
-from vocalflows_data.io.text import read_text
+from vocalflows_data.lyrics import read_lyrics_text
 from vocalflows_data.pronunciation import VOWELS, Word, pronounce_line
 from vocalflows_ga.music import Melody
 
@@ -84,7 +84,7 @@ class Phrase:
 def lyric_text(lyric: str | None, file: str | Path | None) -> str:
     """The lyric as it was given: typed, or in a file."""
     if file is not None and lyric is None:
-        return read_text(Path(file), max_bytes=_MAX_FILE_BYTES)
+        return read_lyrics_text(Path(file), _MAX_FILE_BYTES)
     if file is not None or lyric is None:
         raise VocalFlowsError("Give either a lyric or a file that holds one.")
     return lyric

@@ -1,5 +1,6 @@
 """Audio files as people bring them: any format, cut short, or far too long."""
 
+from vocalflows_data.audio.activity import runs
 import io
 import os
 from pathlib import Path
@@ -9,8 +10,10 @@ import numpy as np
 import pytest
 
 from vocalflows_bench.corpora.dataset_files import content_of
-from vocalflows_data.audio.codec import clean_flac, read_audio, read_tags, stereo_blocks
+from vocalflows_data.audio import decibels, frame_levels
+from vocalflows_data.audio.codec import clean_flac, has_gaps, read_audio, read_tags, stereo_blocks
 from vocalflows_data.errors import VocalFlowsError
+from vocalflows_data.separation.base import ChunkedSeparator
 
 CODECS = {
     "wav": "pcm_s24le",
@@ -204,3 +207,93 @@ def test_an_absurd_rate_is_damage(tmp_path):
     whole = encoded(LATE_NOISE, 16_000, "wav", codec="pcm_s16le")
     with pytest.raises(VocalFlowsError, match="song is damaged"):
         read_audio(saved(tmp_path, whole[:24] + (2**31 - 1).to_bytes(4, "little") + whole[28:]), 8000)
+
+
+def distance(found, wanted):
+    """In dB against the wanted samples, whose polarity does not matter."""
+    found = np.pad(found, (0, len(wanted)))[: len(wanted)]
+    return min(decibels(found - sign * wanted) for sign in (1, -1)) - decibels(wanted)
+
+
+@pytest.mark.parametrize("format", ["wav", "flac", "mp3", "mp4"])
+@pytest.mark.parametrize("signs", [(1, -1), (-1, 1), (0.5, -1)])
+def test_an_inverted_channel_does_not_cancel_the_voice(tmp_path, format, signs):
+    path = saved(tmp_path, encoded(np.outer(signs, voice(16_000)), 16_000, format, layout="stereo"))
+    wanted = np.abs(signs).mean() * voice(16_000)
+    assert distance(read_audio(path, 16_000), wanted) < -15
+    assert (
+        distance(
+            ChunkedSeparator(lambda both: both.mean(0), 16_000, 30).separate(path).vocals[::3], wanted[::2]
+        )
+        < -15
+    )
+    # A dataset's users get the channels as they are.
+    assert np.prod(np.hstack(list(stereo_blocks(path, 16_000))), axis=0).sum() < 0
+
+
+def test_a_wide_band_around_a_centred_voice_is_left_alone(tmp_path):
+    band = np.random.default_rng(0).normal(0, 1.1 * voice(16_000).std(), 32_000)
+    both = (voice(16_000) + np.outer([1, -1], band)) / 2
+    path = saved(tmp_path, encoded(both, 16_000, "wav", layout="stereo"))
+    assert distance(read_audio(path, 16_000), voice(16_000) / 2) < -40
+
+
+def voice_edges(samples):
+    return np.ravel(runs(frame_levels(samples, 80) > -30)) / 100
+
+
+PICTURE = b"ID3\3\0\0\0\2\0\0" + np.random.default_rng(1).bytes(2 << 14)
+
+
+@pytest.mark.parametrize(
+    "between", [b"", TAGS["ID3v1"], PICTURE, TAGS["ID3v1"] + PICTURE, bytes(700)], ids=len
+)
+@pytest.mark.parametrize("piped", [False, True])
+def test_joined_mp3s_of_any_rates_and_channels_are_decoded_whole(tmp_path, between, piped):
+    parts = [
+        encoded(np.tile(voice(rate), (count, 1)), rate, "mp3", layout=layout, piped=piped, id3v2_version="0")
+        for rate, count, layout in ((44_100, 2, "stereo"), (22_050, 1, "mono"), (48_000, 2, "stereo"))
+    ]
+    wanted = np.concatenate([read_audio(part, 8000) for part in parts])
+    path = saved(tmp_path, between.join(parts))
+    found = read_audio(path, 8000)
+    # An encoder's padding may stay at a join.
+    assert voice_edges(found) == pytest.approx(voice_edges(wanted), abs=0.06)
+    assert decibels(found) == pytest.approx(decibels(wanted), abs=0.2)
+    assert np.hstack(list(stereo_blocks(path, 8000))).shape == (2, pytest.approx(len(found), abs=3))
+
+
+def on_a_clock(format, codec, starts):
+    """A second of the voice at each of these times."""
+    file = io.BytesIO()
+    with av.open(file, "w", format=format) as container:
+        stream = container.add_stream(codec, rate=48_000, layout="mono")
+        frame = av.AudioFrame.from_ndarray(
+            voice(48_000)[None].astype(np.float32), format="fltp", layout="mono"
+        )
+        frame.sample_rate, frame.pts = 48_000, 0
+        for packet in [*stream.encode(frame), *stream.encode(None)]:
+            is_second = packet.pts * packet.time_base >= 1
+            packet.pts = packet.dts = packet.pts + round((starts[is_second] - is_second) / packet.time_base)
+            container.mux(packet)
+    return file.getvalue()
+
+
+@pytest.mark.parametrize(
+    ("format", "codec"), [("mp4", "aac"), ("matroska", "flac"), ("webm", "libopus"), ("ogg", "libopus")]
+)
+def test_times_are_on_the_clock_of_the_file(tmp_path, format, codec):
+    path = saved(tmp_path, on_a_clock(format, codec, (3, 4)))
+    assert voice_edges(read_audio(path, 8000)) == pytest.approx([3.53, 4.47], abs=0.04)
+    assert has_gaps(path)
+    assert len(read_audio(clean_flac(path), 8000)) == pytest.approx(len(read_audio(path, 8000)), abs=1)
+    # The times of a dataset that stored this file count from its first sample.
+    assert len(read_audio(path.read_bytes(), 8000)) == pytest.approx(16_000, abs=800)
+
+
+def test_a_gap_midway_is_silence_and_a_broadcast_starts_at_zero(tmp_path):
+    path = saved(tmp_path, on_a_clock("matroska", "aac", (0, 3)))
+    assert len(read_audio(path, 8000)) == pytest.approx(4 * 8000, abs=800)
+    for format, start in (("mpegts", 10), ("matroska", 5000), ("mp4", 0)):
+        path = saved(tmp_path, on_a_clock(format, "aac", (start, start + 1)))
+        assert (len(read_audio(path, 8000)), has_gaps(path)) == (pytest.approx(16_000, abs=800), False)

@@ -55,8 +55,10 @@ class Placement:
     def _fits(self) -> tuple[Values, Values]:
         """Each letter's highest log probability, and its `rank`: the same against the likeliest letter."""
         frames, sizes = np.concatenate(self.letters), [len(own) for own in self.letters]
-        own = np.log(self.probabilities[frames, np.repeat(self.columns, sizes)] + _FLOOR)
-        best = np.log(self.probabilities[frames, :HOLD].max(axis=1) + _FLOOR)
+        columns, letters = np.repeat(self.columns, sizes), self.probabilities[frames, :HOLD]
+        # A censored letter may be any, so it says nothing for or against its line.
+        masked = np.where(columns < HOLD, self.probabilities[frames, columns], letters.max(axis=1) / 2)
+        own, best = np.log(masked + _FLOOR), np.log(letters.max(axis=1) + _FLOOR)
         firsts = np.cumsum(sizes) - sizes
         return np.maximum.reduceat(own, firsts), np.maximum.reduceat(own - best, firsts)
 

@@ -16,7 +16,7 @@ from vocalflows_data.audio import Seconds
 from vocalflows_data.errors import VocalFlowsError, listed
 from vocalflows_data.io.records import VERSION_KEY, RecordFormat, require_version
 from vocalflows_data.io.text import read_text, without_terminal_codes
-from vocalflows_data.lyrics import MAX_LYRICS_BYTES
+from vocalflows_data.lyrics import read_lyrics_text
 from vocalflows_data.lyrics.lrc import is_lrc, stamped_words
 from vocalflows_data.songs.pairs import match_key
 
@@ -189,7 +189,7 @@ def _without_overlaps(pins: Sequence[Pin]) -> tuple[Pin, ...]:
 
 def _lrc_pins(path: Path) -> list[Pin]:
     """Stamps that are out of order, as in a duet, are left out: the file is still good as lyrics."""
-    text = without_terminal_codes(read_text(path, max_bytes=MAX_LYRICS_BYTES))
+    text = without_terminal_codes(read_lyrics_text(path))
     if not is_lrc(text):
         return []
     try:

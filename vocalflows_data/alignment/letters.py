@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from vocalflows_data.audio import SPEECH_RATE, Seconds
 from vocalflows_data.lyrics import Token
+from vocalflows_data.pronunciation.marks import MASK
 from vocalflows_data.pronunciation.spellings import unstretched
 from vocalflows_data.pronunciation.spoken import fold_sung
 
@@ -28,7 +29,9 @@ def plain_letters(text: str) -> str:
 
 
 def spelling(token: Token, language: str) -> str:
-    """The letters that are sung for a written word: at least one."""
+    """The letters that are sung for a written word: at least one. A `MASK` stands for any letter."""
+    if token.censored:
+        return (2 * MASK).join(map(plain_letters, "".join(token.spoken).split(MASK)))
     if language != "en":
         from num2words import num2words
 

@@ -6,9 +6,11 @@ import numpy as np
 from scipy.ndimage import maximum_filter1d, uniform_filter1d
 
 from vocalflows_data.alignment.letters import HOLD, LETTERS, ONSET, REST, Probabilities
+from vocalflows_data.pronunciation.marks import MASK
 
 # The table's columns are the letters, the same at the start of a word, and five kinds of blank.
-INITIAL = len(LETTERS)
+SYMBOLS = LETTERS + MASK
+INITIAL = len(SYMBOLS)
 IN_WORD, IN_LINE, LOOSE, GAP, OUTER_GAP = range(2 * INITIAL, 2 * INITIAL + 5)
 
 # How often each letter, and the held sound, is the truth in the heads' training songs.
@@ -27,6 +29,7 @@ class WordSettings:
     pause_cost: float = 0.1  # a rest between two words of a line
     loose_pause_cost: float = 0.005  # the same before an "ooh", or inside a whole verse on one line
     unwritten_cost: float = 1.0  # a letter in a gap
+    mask_cost: float = 0.5  # any letter, in a censored word
     outer_cost: float = 0.7  # the same before and after the lyrics, which seldom have talk or a fade-out
     skip_cost: float = 2.0  # for each letter of a line that is stepped over
     line_skip_cost: float = 12.0  # and for the line
@@ -49,6 +52,7 @@ def score_table(probabilities: Probabilities, settings: WordSettings) -> Probabi
     floored = probabilities[:, :REST] + settings.floor * (voice + 0.05) * prior
     sounds = np.log(floored) - settings.prior_weight * np.log(prior)
     letters, hold, rest = sounds[:, :HOLD], sounds[:, HOLD], np.log(probabilities[:, REST] + 1e-3)
+    letters = np.column_stack([letters, letters.max(axis=1) - settings.mask_cost])
     onset = np.log(probabilities[:, ONSET] + 0.01)
     initials = letters + (onset + settings.rise_bonus * _rises(voice[:, 0]))[:, None]
     pauses = [np.maximum(hold, rest - cost) for cost in (settings.pause_cost, settings.loose_pause_cost)]

@@ -115,16 +115,14 @@ def _sung_words(
     """A word that is not sung stands where the one before it ends."""
     at = next((span.start for span in spans if span), 0.0)
     for number, (token, span, found) in enumerate(zip_longest(tokens, spans, phonemes)):
-        guessed, pin = (
-            language == ENGLISH and any(word.guessed for word in token.pronounced),
-            pins.get(number),
-        )
+        guessed, pin = language == ENGLISH and token.guessed, pins.get(number)
         if span is None:
             yield SungWord(token.text, round(at, 3), round(at, 3), 0.0, (), True, guessed)
             continue
         if pin and pin.doubtful is not None and pin.doubtful != (span.confidence < DOUBT):
             span = replace(span, confidence=float(not pin.doubtful))
-        own, at = tuple(_sung_phonemes(token, span, found, pin)) if found else (), span.end
+        own = tuple(_sung_phonemes(token, span, found, pin)) if found and not token.censored else ()
+        at = span.end
         times = round(span.start, 3), round(span.end, 3)
         yield SungWord(token.text, *times, span.confidence, own, span.confidence < DOUBT, guessed)
 

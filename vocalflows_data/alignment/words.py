@@ -20,7 +20,7 @@ from numpy.typing import NDArray
 from scipy.ndimage import uniform_filter1d
 
 from vocalflows_data.alignment.confidence import Indices, Placement
-from vocalflows_data.alignment.letters import FRAME_SECONDS, HOLD, LETTERS, REST, Probabilities
+from vocalflows_data.alignment.letters import FRAME_SECONDS, HOLD, REST, Probabilities
 from vocalflows_data.alignment.result import TOLERANCE
 from vocalflows_data.alignment.scores import (
     GAP,
@@ -29,6 +29,7 @@ from vocalflows_data.alignment.scores import (
     INITIAL,
     LOOSE,
     OUTER_GAP,
+    SYMBOLS,
     WordSettings,
     score_table,
 )
@@ -88,7 +89,7 @@ class _States:
                 if states[-1][0] == IN_LINE and (len(line) > _LONG_LINE or _WORDLESS.fullmatch(word.letters)):
                     states[-1] = (LOOSE, -1)
                 for place, letter in enumerate(word.letters):
-                    states += [(LETTERS.index(letter) + INITIAL * (place == 0), number), (IN_WORD, -1)]
+                    states += [(SYMBOLS.index(letter) + INITIAL * (place == 0), number), (IN_WORD, -1)]
                 states[-1] = (IN_LINE, -1)
             states[-1] = (GAP, -1)
         self.column, self.word = np.array(states, np.intp).T.copy()

@@ -16,6 +16,8 @@ _W64_PLACEHOLDER = 2**62
 _MOST_CHUNKS = 1000
 # A Xing header whose flags say that the number of frames follows.
 _XING_FRAMES = re.compile(rb"(?:Xing|Info)\0\0\0[\1\3\5\7\x09\x0b\x0d\x0f](....)", re.DOTALL)
+_ID3V2 = re.compile(rb"ID3[\2-\4]\0.[\0-\x7f]{4}", re.DOTALL)
+_ID3V1_BYTES, _APE_HEADER_BYTES, _MOST_TAGS, _TAIL_BYTES = 128, 32, 8, 8192
 _OGG_PAGE_BYTES, _OGG_HEADER_BYTES = 65_307, 27
 
 
@@ -37,7 +39,9 @@ def stated_seconds(container: av.container.InputContainer, file: BinaryIO) -> fl
     if stream.duration and stream.time_base:
         seconds = float(stream.duration * stream.time_base)
     elif container.duration and len(container.streams) == 1:
-        seconds = container.duration / av.time_base
+        # Matroska states when it ends.
+        start = container.start_time if container.format.name.startswith("matroska") else 0
+        seconds = (container.duration - max(0, start or 0)) / av.time_base
     else:
         return None
     if container.format.name in _BARE_STREAMS:
@@ -88,11 +92,34 @@ def _wav_chunks(file: BinaryIO) -> Iterator[_Chunk]:
 
 def _mp3_frames(file: BinaryIO) -> int:
     """As its first frame states them, or 0. FFmpeg does not tell a stated length from a guess."""
-    head, start = _peek(file, 0, 10), 0
-    if head.startswith(b"ID3"):
-        start = 10 + sum(byte << 7 * place for place, byte in enumerate(reversed(head[6:])))
-    found = _XING_FRAMES.search(_peek(file, start, 64))
+    found = _XING_FRAMES.search(_peek(file, _tag_bytes(_peek(file, 0, _APE_HEADER_BYTES)), 64))
     return int.from_bytes(found[1]) if found else 0
+
+
+def _tag_bytes(head: bytes) -> int:
+    """The length of the MP3 tag that begins so, or 0."""
+    if _ID3V2.match(head):
+        return 10 + sum(byte << 7 * place for place, byte in enumerate(reversed(head[6:10])))
+    if head.startswith(b"APETAGEX"):
+        return _APE_HEADER_BYTES + int.from_bytes(head[12:16], "little")
+    return _ID3V1_BYTES if head.startswith(b"TAG") else 0
+
+
+def next_mp3(file: BinaryIO, packet: av.Packet) -> int:
+    """Where the frames of another MP3 begin, if this packet is at the end of one that it was joined to, or 0."""
+    head = bytes(packet)[:64]
+    if packet.pos is None or not head:
+        return 0
+    if head[0] == 0xFF:
+        return packet.pos if _XING_FRAMES.search(head) else 0
+    # The parser gives all that lies before a frame with that frame, and not always with the right position.
+    before = min(packet.pos, _TAIL_BYTES)
+    at = packet.pos - before + _peek(file, packet.pos - before, before + _TAIL_BYTES).find(head)
+    start = at
+    for _ in range(_MOST_TAGS):
+        at += _tag_bytes(_peek(file, at, _APE_HEADER_BYTES))
+        at += len(rest := _peek(file, at, _TAIL_BYTES)) - len(rest.lstrip(b"\0"))
+    return at if at > start and _peek(file, at, 2) >= b"\xff\xe0" else 0
 
 
 def ends_inside_a_frame(first: bytes, last: bytes) -> bool:

@@ -5,13 +5,14 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, suppress
 from dataclasses import dataclass, field, replace
+from functools import partial
 from importlib.metadata import version
 from pathlib import Path
 
 from vocalflows_data.alignment import ALIGNER_VERSION
 from vocalflows_data.alignment.aligner import model_names, public_name
 from vocalflows_data.alignment.corrections import Corrections, corrections_for
-from vocalflows_data.audio.codec import require_within_size
+from vocalflows_data.audio.codec import clean_flac, has_gaps, has_inverted_channel, require_within_size
 from vocalflows_data.building.analysis import GIVEN_STEM, Analysis, BuildSettings, StoredStems, Task
 from vocalflows_data.building.outputs import finish, write_tables
 from vocalflows_data.building.report import SongOverview, overview_of
@@ -269,22 +270,27 @@ def build_songs(
         if inputs.song.vocals:
             return None
         old = old_stems.get(inputs.audio[0])
+        # Up to 0.2.0, such a file was decoded to other samples.
+        if old and (has_gaps(inputs.song.mix) or has_inverted_channel(inputs.song.mix)):
+            old = None
         return store.stems_for(key) or (old.separated() if old else None)
 
     def add(inputs: SongInputs, key: str) -> None:
         song, stored = inputs.song, store.entry(key)
+        # Readers of a dataset decode from the first sample on, so silence must stand for any gaps.
+        is_padded = has_gaps(song.mix)
         built = BuiltSong(
             **song.credit,
             split=splits[song.id],
             language=inputs.language,
             separator=GIVEN_STEM if song.vocals else separator,
-            mix_format=song.mix.suffix[1:].lower(),
+            mix_format="flac" if is_padded else song.mix.suffix[1:].lower(),
             key=key,
             isrc=song.isrc,
             built_with=stored.record.built_with,
             dataset_version=DATASET_VERSION,
         )
-        run.add(built, stored, song.mix.read_bytes)
+        run.add(built, stored, partial(clean_flac, song.mix) if is_padded else song.mix.read_bytes)
         run.recordings[song.id] = inputs.audio[0]
         if offset := stored.record.stem_offset:
             run.notices.append(f"{name_of(song)}: corrected its stem's offset of {offset:+.3f} s.")

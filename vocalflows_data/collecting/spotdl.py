@@ -116,6 +116,9 @@ class Spotdl:
             raise SetupError("spotdl needs FFmpeg: run spotdl --download-ffmpeg.")
         if _RATE_LIMITED.search(run.stdout):
             raise BlockedError(f"Spotify or YouTube is limiting spotdl's requests. {said}")
+        # It says so after any failed download, so the other songs are still tried.
+        if "require Deno" in run.stdout:
+            return None, f"Some downloads need Deno: run spotdl --download-deno. {said}"
         return None, said
 
 

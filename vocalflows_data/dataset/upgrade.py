@@ -1,9 +1,8 @@
 """Gives rows of version 1 the columns of today's schema. Its songs were English, and only lines had flags."""
 
 from vocalflows_data.dataset.schema import Row
-from vocalflows_data.lyrics import spoken_words
+from vocalflows_data.lyrics import Token, spoken_words
 from vocalflows_data.lyrics.language import ENGLISH
-from vocalflows_data.pronunciation import pronounce
 
 
 def language_of(row: Row) -> str:
@@ -18,7 +17,7 @@ def doubts_of(song: Row) -> list[bool]:
 
 def _is_guessed(text: str) -> bool:
     """Users could give no pronunciations, so the text alone decides."""
-    return any(pronounce(word).guessed for word in spoken_words(text))
+    return Token(text, spoken_words(text)).guessed
 
 
 def upgraded_row(config: str, row: Row) -> Row:

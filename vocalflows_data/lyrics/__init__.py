@@ -1,4 +1,4 @@
-"""Lyrics from plain text, LRC files and UltraStar charts, which are told apart by their content."""
+"""Lyrics from plain text, LRC, subtitles and UltraStar charts, which are told apart by their content."""
 
 import html
 import re
@@ -12,7 +12,8 @@ from vocalflows_data.lyrics.lexicon import LEXICON_NAME, lexicons_among, with_le
 from vocalflows_data.lyrics.lines import Line, Lyrics, Token
 from vocalflows_data.lyrics.lrc import is_lrc, parse_lrc
 from vocalflows_data.lyrics.plain import parse_plain
-from vocalflows_data.lyrics.ultrastar import is_ultrastar, parse_ultrastar
+from vocalflows_data.lyrics.subtitles import is_subtitles, parse_subtitles
+from vocalflows_data.lyrics.ultrastar import code_page_of, is_ultrastar, parse_ultrastar
 from vocalflows_data.pronunciation.spoken import spoken_words
 
 __all__ = [
@@ -23,6 +24,7 @@ __all__ = [
     "language_code",
     "parse_lyrics",
     "read_lyrics",
+    "read_lyrics_text",
     "read_song_lyrics",
     "song_language",
     "spoken_words",
@@ -33,7 +35,7 @@ MAX_LINE_CHARACTERS = 10_000  # room for a whole song pasted with no line breaks
 
 
 def parse_lyrics(text: str) -> Lyrics:
-    """Plain lyrics, LRC or an UltraStar chart. A text with nothing to sing gives no lines."""
+    """Plain lyrics, LRC, subtitles or an UltraStar chart. A text with nothing to sing gives no lines."""
     rows = without_terminal_codes(text).replace("\ufeff", "").splitlines()
     for number, row in enumerate(rows, start=1):
         if len(row) > MAX_LINE_CHARACTERS:
@@ -41,12 +43,17 @@ def parse_lyrics(text: str) -> Lyrics:
     text = "\n".join(rows)
     # Only entities with their semicolon: html.unescape alone finds "&not" in "me&nothing".
     text = re.sub(r"&#?\w{1,10};", lambda entity: html.unescape(entity[0]), text)
-    parse = parse_ultrastar if is_ultrastar(text) else parse_lrc if is_lrc(text) else parse_plain
+    formats = (is_ultrastar, parse_ultrastar), (is_subtitles, parse_subtitles), (is_lrc, parse_lrc)
+    parse = next((parse for is_format, parse in formats if is_format(text)), parse_plain)
     return Lyrics(tuple(parse(text)))
 
 
+def read_lyrics_text(path: Path, max_bytes: int = MAX_LYRICS_BYTES) -> str:
+    return read_text(path, max_bytes=max_bytes, code_page_of=code_page_of)
+
+
 def read_lyrics(path: Path) -> Lyrics:
-    text = read_text(path, max_bytes=MAX_LYRICS_BYTES)
+    text = read_lyrics_text(path)
     try:
         return parse_lyrics(text)
     except VocalFlowsError as error:

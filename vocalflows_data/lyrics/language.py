@@ -2,12 +2,14 @@
 
 import re
 import unicodedata
+from collections.abc import Sequence
 from functools import cache
 
 from vocalflows_data.errors import VocalFlowsError
-from vocalflows_data.lyrics.lines import Lyrics
+from vocalflows_data.lyrics.lines import Lyrics, make_line
 from vocalflows_data.pronunciation.dictionary import is_listed
 from vocalflows_data.pronunciation.spellings import unstretched
+from vocalflows_data.pronunciation.spoken import is_foreign
 
 ENGLISH, UNDETERMINED = "en", "und"
 _ISO_639_1 = (
@@ -30,6 +32,7 @@ _MIN_MARKER_SHARE = 0.12
 _MIN_LISTED_SHARE = 0.9
 # Below this many different words, a detector's answer is close to a guess.
 _FEW_WORDS = 12
+_FEWEST_TRANSLATED = 4
 
 
 def detect_language(lyrics: Lyrics) -> str:
@@ -61,6 +64,32 @@ def song_language(lyrics: Lyrics) -> str:
 def is_in_other_script(lyrics: Lyrics) -> bool:
     """Whether most lines are not in Latin script."""
     return 2 * sum(line.foreign for line in lyrics.lines) > len(lyrics.lines)
+
+
+def are_two_languages(rows: Sequence[str], others: Sequence[str], least_share: float = 0.75) -> bool:
+    """Whether `others` may be a translation of `rows`: that share of each is in a language of its own."""
+    foreign = [sum(map(is_foreign, each)) / len(each) for each in (rows, others)]
+    if max(foreign) > 0.5:
+        # Between two scripts, or two languages in other scripts, where nothing is aligned either way.
+        return abs(foreign[0] - foreign[1]) >= least_share * max(foreign) or (
+            min(foreign) > 0.5 and least_share < 1
+        )
+    columns = [Lyrics(tuple(filter(None, map(make_line, dict.fromkeys(each))))) for each in (rows, others)]
+    sizes = [len(set(_words(each))) for each in columns]
+    # Backing vocals have far fewer different words than the lead.
+    if min(sizes) < max(_FEWEST_TRANSLATED, max(sizes) / 2):
+        return False
+    codes = [detect_language(each) for each in columns]
+    if UNDETERMINED in codes or codes[0] == codes[1]:
+        return False
+    from lingua import IsoCode639_1, Language, LanguageDetectorBuilder
+
+    two = [Language.from_iso_code_639_1(IsoCode639_1.from_str(code)) for code in codes]
+    detect = LanguageDetectorBuilder.from_languages(*two).build().detect_language_of
+    return all(
+        sum(detect(row) == language for row in each) >= least_share * len(each)
+        for language, each in zip(two, (rows, others), strict=True)
+    )
 
 
 def language_code(text: str) -> str:

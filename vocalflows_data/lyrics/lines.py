@@ -7,7 +7,8 @@ from itertools import zip_longest
 from vocalflows_data.errors import VocalFlowsError
 from vocalflows_data.pronunciation import Word, pronounce
 from vocalflows_data.pronunciation.lexicon import overridden
-from vocalflows_data.pronunciation.spoken import is_foreign, spoken_words
+from vocalflows_data.pronunciation.marks import MASK
+from vocalflows_data.pronunciation.spoken import is_foreign, spoken_words, tidied
 
 # Counted after repeats are expanded. An hour of fast rap has about 2,000 lines.
 MAX_LINES = 10_000
@@ -28,8 +29,18 @@ class Token:
 
     @property
     def pronounced(self) -> tuple[Word, ...]:
-        """Each of `spoken`, in English."""
-        return tuple(own or pronounce(word) for word, own in zip_longest(self.spoken, self.given))
+        """Each of `spoken`, in English. A censored word gets a stand-in, which only holds its place."""
+        pairs = zip_longest(self.spoken, self.given)
+        return tuple(own or pronounce(word.replace(MASK, "uh")) for word, own in pairs)
+
+    @property
+    def censored(self) -> bool:
+        return any(MASK in word and not own for word, own in zip_longest(self.spoken, self.given))
+
+    @property
+    def guessed(self) -> bool:
+        """Whether its phonemes are a model's guess. A censored word has none."""
+        return not self.censored and any(word.guessed for word in self.pronounced)
 
 
 @dataclass(frozen=True)
@@ -65,7 +76,7 @@ class Lyrics:
 
 def make_line(text: str, start: float | None = None, end: float | None = None) -> Line | None:
     """A Line from its text, or None if nothing in it is sung. Braces after a word hold its phonemes."""
-    written = _PHONES.sub("", text).split()
+    written = _PHONES.sub("", text := tidied(text)).split()
     if any(is_foreign(token) for token in written):
         return Line(" ".join(written), (), start, end, foreign=True)
     tokens = tuple(token for word in _WRITTEN_WORD.finditer(text) if (token := _token(word[0])).spoken)

@@ -5,17 +5,18 @@ from bisect import bisect_right
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from vocalflows_data.lyrics.lines import Line, check_line_count, make_line
-from vocalflows_data.lyrics.plain import split_repeat, split_tag
+from vocalflows_data.lyrics.lines import Line, check_line_count
+from vocalflows_data.lyrics.timed import SAME_TIME, Cue, sung_cues
 
 # Hours are told from "mm:ss:xx" by the decimal point that follows the seconds.
 _TIME = r"(?:(\d{1,2}):(?=\d+:\d+[.,]))?(\d{1,3}):(\d{1,2})(?:[.,:](\d{1,6}))?"
 _STAMP = re.compile(rf"\[\s*{_TIME}\s*\]")
 _LEADING_STAMPS = re.compile(rf"(?:{_STAMP.pattern}\s*)+")
 _WORD_STAMP = re.compile(rf"[<\[]{_TIME}[>\]]")
-_METADATA = re.compile(r"\[[a-z#]+\s*:.*\]", re.IGNORECASE)
+_METADATA = re.compile(r"\[(?!bg\s*:)[a-z#_ -]+\s*:.*\]", re.IGNORECASE)
+_BACKING = re.compile(r"\[bg\s*:((?:[^\[\]]|\[[\d:.]+\])*)\]", re.IGNORECASE)
 _OFFSET = re.compile(r"\[offset\s*:\s*([+-]?\d{1,9})\s*(?:ms)?\s*\]", re.IGNORECASE)
-_SINGER = re.compile(r"^(?:[MFD]|v\d):\s*")
+_SINGER = re.compile(r"^(?:[MFD]|v\d+|bg):\s*")
 _BRACKETS = re.compile(r"\[[^\[\]]*\]|\{[^{}]*\}")
 _MARK = "\0"  # stands for a word stamp while a row is split into words
 
@@ -27,39 +28,27 @@ class StampedWord(NamedTuple):
 
 
 def is_lrc(text: str) -> bool:
-    """Whether at least half of the rows that are not metadata start with a time stamp."""
+    """Whether a third of the rows that are not metadata start with a time stamp. Others may translate them."""
     rows = _rows(text)
     stamped = sum(bool(_STAMP.match(row)) for row in rows)
-    return stamped > 0 and 2 * stamped >= len(rows)
+    return stamped > 0 and 3 * stamped >= len(rows) + (stamped == 1)
 
 
 def parse_lrc(text: str) -> list[Line]:
-    offset = _offset(text)
-    entries = [(starts, " ".join(map(_words, rows))) for starts, rows in _entries(text)]
-    timed = [(_moved(start, -offset), words) for starts, words in entries for start in starts]
-    check_line_count(len(timed))
-    timed.sort(key=lambda entry: entry[0])
-    # Stamps with no words count here: they mark where the singing stops.
-    times = [start for start, _ in timed]
-    ends = [*times, None]
-    return [
-        line for start, words in timed if (line := make_line(words, start, ends[bisect_right(times, start)]))
-    ]
+    return [line for _, line in _lines(_entries(text), _offset(text))]
 
 
 def stamped_words(text: str) -> Iterator[StampedWord]:
     """The words that have time stamps of their own, in the order of `parse_lrc`'s lines."""
-    offset = _offset(text)
-    lines = []
-    for starts, rows in _entries(text):
-        if words := list(_stamped_in(rows, starts[0])):
+    entries, offset = _entries(text), _offset(text)
+    for cue, line in _lines(entries, offset):
+        starts, rows = entries[cue.number]
+        if words := list(_stamped_in(rows, starts[0], {token.text for token in line.tokens})):
             # A line with several stamps is sung several times, and its word stamps are for one of them.
             timed = min((abs(start - words[0].start), start) for start in starts)[1]
-            lines += [(start, start - timed - offset, words) for start in starts]
-            check_line_count(len(lines))
-    for _, shift, words in sorted(lines, key=lambda line: line[0]):
-        for word, start, end in words:
-            yield StampedWord(word, _moved(start, shift), None if end is None else _moved(end, shift))
+            shift = min((abs(start - offset - cue.start), start) for start in starts)[1] - timed - offset
+            for word, start, end in words:
+                yield StampedWord(word, _moved(start, shift), None if end is None else _moved(end, shift))
 
 
 def lrc_text(text: str) -> str:
@@ -87,6 +76,23 @@ def _entries(text: str) -> list[tuple[list[float], list[str]]]:
     return entries
 
 
+def _lines(entries: list[tuple[list[float], list[str]]], offset: float) -> Iterator[tuple[Cue, Line]]:
+    """In the order of their times. A cue's `number` is its entry's."""
+    check_line_count(sum(len(starts) for starts, _ in entries))
+    cues = []
+    for number, (starts, rows) in enumerate(entries):
+        backing = " ".join(_bare(words) for row in rows for words in _BACKING.findall(row))
+        lead = [_bare(_BACKING.sub(" ", row)) for row in rows]
+        cues += [Cue(_moved(start, -offset), None, lead, backing, number) for start in starts]
+    cues.sort(key=lambda cue: cue.start)
+    # Stamps with no words count here: they mark where the singing stops.
+    times = [cue.start for cue in cues]
+    ends = [*times, None]
+    for cue in sung_cues(cues):
+        if line := cue._replace(end=ends[bisect_right(times, cue.start + SAME_TIME)]).line():
+            yield cue, line
+
+
 def _offset(text: str) -> float:
     """A positive offset shows the lyrics sooner."""
     return int(match[1]) / 1000 if (match := _OFFSET.search(text)) else 0.0
@@ -96,12 +102,11 @@ def _moved(time: float, shift: float) -> float:
     return round(max(0.0, time + shift), 3)
 
 
-def _stamped_in(rows: list[str], line_start: float) -> Iterator[StampedWord]:
+def _stamped_in(rows: list[str], line_start: float, sung: set[str]) -> Iterator[StampedWord]:
     """Of the stamps between two words, the last starts the second word, and one before it ends the first."""
-    row = _SINGER.sub("", " ".join(rows))
+    row = _SINGER.sub("", _BACKING.sub(r" \1 ", " ".join(rows)))
     if not (times := [_seconds(stamp) for stamp in _WORD_STAMP.finditer(row)]):
         return
-    sung = set(_BRACKETS.sub(" ", " ".join(map(_words, rows))).split())
     # A bracket may hold stamps, which must still be counted.
     marked = _BRACKETS.sub(lambda tag: " " + _MARK * tag[0].count(_MARK), _WORD_STAMP.sub(_MARK, row))
     words: list[str] = []
@@ -109,7 +114,7 @@ def _stamped_in(rows: list[str], line_start: float) -> Iterator[StampedWord]:
     remaining = iter(times)
     for piece in marked.split():
         stamps, word = [next(remaining) for _ in range(piece.count(_MARK))], piece.replace(_MARK, "")
-        if word in sung and (line := make_line(word)) and line.tokens:
+        if word in sung:
             # Stamps inside a word time its syllables.
             before, after = len(piece) - len(piece.lstrip(_MARK)), len(piece) - len(piece.rstrip(_MARK))
             gaps[-1] += stamps[:before]
@@ -124,9 +129,8 @@ def _stamped_in(rows: list[str], line_start: float) -> Iterator[StampedWord]:
             yield StampedWord(word, starts[-1], ends[0] if ends else None)
 
 
-def _words(row: str) -> str:
-    rest, times = split_repeat(_SINGER.sub("", _WORD_STAMP.sub("", row).strip()))
-    return " ".join([split_tag(rest)[1]] * times)
+def _bare(row: str) -> str:
+    return _SINGER.sub("", _WORD_STAMP.sub("", row).strip())
 
 
 def _seconds(stamp: re.Match[str]) -> float:

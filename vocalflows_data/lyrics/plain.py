@@ -4,11 +4,9 @@ import re
 from dataclasses import dataclass, field
 from itertools import pairwise
 
-from vocalflows_data.errors import VocalFlowsError
 from vocalflows_data.lyrics.lines import Line, check_line_count, make_line
-from vocalflows_data.pronunciation.lexicon import is_symbol, split_symbols
-
-MAX_REPEATS = 100
+from vocalflows_data.lyrics.sections import Tag, is_sung_aside, split_repeat, split_tag
+from vocalflows_data.lyrics.unsung import sung_rows
 
 # Genius's header runs from the contributor count to "Lyrics", or to "Read More" after a description.
 _HEADER = re.compile(r"\A\s*\d+\s*Contributors?.{0,1000}?Lyrics(?:.{0,1000}?Read More)?", re.DOTALL)
@@ -19,39 +17,7 @@ _TICKETS = re.compile(r"See [^\n]{1,80}? Live\s*Get tickets(?: as low as \$\d+)?
 _SUGGESTIONS = re.compile(r"You might also like(?![ ,]+[a-z])")
 _FOOTER = re.compile(r"(?:\d{1,6}(?:\.\d)?K?)?\s{0,2}Embed(?:Share URLCopyEmbedCopy)?\Z")
 
-_COUNT = r"(?:[x×]\s?\d+|\d+\s?[x×])"
-_REPEAT = re.compile(
-    rf"""(?: [(\[{{]\s*(?: (?:repeat\s+)?{_COUNT} | repeat(?:\s+(?:\d+\s+times|twice))? )\s*[)\]}}]
-           | (?<!\w){_COUNT}
-         )(?=[\])}}:.]*$)""",
-    re.VERBOSE | re.IGNORECASE,
-)
-_KINDS = (
-    r"(?:(?:pre|post)[- ]?)?(?:chorus|refrain|hook)|verse|bridge|intro|outro|interlude|coda|"
-    r"instrumental(?: break)?|(?:(?:guitar|piano|sax|drum|bass) )?solo"
-)
-_SECTION = re.compile(
-    rf"(?P<repeat>repeat )?(?:the )?(?:(?:final|last|1st|2nd|3rd) )?(?P<kind>{_KINDS})"
-    r"\b ?(?P<number>\d+|one|two|three|four|i{1,3}|iv)?\b",
-    re.IGNORECASE,
-)
-_BRACKETS = re.compile(r"\[[^\[\]]*\]|\{[^{}]*\}")
-_SPACED_BRACKETS = re.compile(rf"( ?)({_BRACKETS.pattern})")
-_PHRASE = re.compile(r"\[([^\[\]:]+ [^\[\]:]+)\]")
-_DIRECTION = re.compile(
-    r"\b(by|feat|ft|repeats?|spoken|music|break|riff|drop|fades?|fading|laugh\w*|applause|\w*\d\w*)\b",
-    re.IGNORECASE,
-)
 _REFRAINS = ("chorus", "refrain", "hook")
-
-
-@dataclass(frozen=True)
-class Tag:
-    """A section's name: `kind` is "chorus", "verse" and so on, or "" for a direction such as [Laughs]."""
-
-    kind: str
-    number: str = ""
-    is_repeat: bool = False
 
 
 @dataclass
@@ -96,63 +62,6 @@ def _gap(advert: re.Match[str]) -> str:
     return "\n" if before.strip() and after.strip() else ""
 
 
-def split_repeat(text: str) -> tuple[str, int]:
-    """A line without its closing "(x2)", and how many times it is sung."""
-    mark = _REPEAT.search(text)
-    if not mark:
-        return text, 1
-    digits = re.search(r"\d+", mark[0])
-    if digits and (len(digits[0]) > 9 or int(digits[0]) > MAX_REPEATS):
-        raise VocalFlowsError(f"The repeat mark {mark[0][:20]!r} is past the limit of {MAX_REPEATS}.")
-    return (text[: mark.start()] + text[mark.end() :]).strip(), max(1, int(digits[0])) if digits else 2
-
-
-def split_tag(text: str) -> tuple[Tag | None, str]:
-    """The tag that a line starts with, if any, and the sung words that remain."""
-    if bracketed := _BRACKETS.match(text):
-        rest = _sung(text[bracketed.end() :].lstrip(": "))
-        section = _SECTION.match(bracketed[0][1:-1].strip())
-        return (_tag(section) if section else None if rest else Tag("")), rest
-    label, colon, rest = text.partition(":")
-    name = label.strip("()*_-=#<>. ")
-    section = _SECTION.fullmatch(name)
-    if not section:
-        return None, _sung(text)
-    # Alone on a line, "Bridge" or "Solo" may well be sung; "Chorus" and "Verse" hardly ever are.
-    marked = colon or name != label.rstrip(".") or name.isupper() or section["number"] or section["repeat"]
-    if marked or re.search("chorus|verse|intro|outro|instrumental", name, re.IGNORECASE):
-        return _tag(section), "" if label.startswith("(") and ")" not in label else _sung(rest)
-    return None, _sung(text)
-
-
-def _is_sung_aside(text: str) -> bool:
-    """Whether a line is a phrase in square brackets that names no section and reads as no direction."""
-    phrase = _PHRASE.fullmatch(text)
-    return bool(phrase and not _DIRECTION.search(text) and not re.search(rf"(?i)\b({_KINDS})\b", text))
-
-
-def _tag(section: re.Match[str]) -> Tag:
-    kind = re.sub("[- ]", "", section["kind"].lower())
-    return Tag(kind, (section["number"] or "").lower(), bool(section["repeat"]))
-
-
-def _sung(text: str) -> str:
-    """Without tags, and with each pronunciation joined to its word."""
-    return _SPACED_BRACKETS.sub(lambda each: each[2] if _is_pronunciation(each) else " ", text).strip()
-
-
-def _is_pronunciation(bracketed: re.Match[str]) -> bool:
-    """Braces that touch a word count even with a slip in them, so that it is reported and not dropped."""
-    before, inside = bracketed.string[: bracketed.start()][-1:], bracketed[2][1:-1].strip()
-    if bracketed[2][0] != "{" or before in "]}" or before.isspace() or not (symbols := split_symbols(inside)):
-        return False
-    known = sum(map(is_symbol, symbols))
-    if bracketed[1]:
-        return known == len(symbols) and inside.isupper() and not inside.isalpha()
-    is_tag = _SECTION.match(inside) or _REPEAT.match(bracketed[2])
-    return not is_tag and (inside.isupper() or 2 * known >= len(symbols))
-
-
 def _stanzas(text: str) -> list[_Stanza]:
     stanzas = [_Stanza()]
     rows = _rows(text)
@@ -161,7 +70,7 @@ def _stanzas(text: str) -> list[_Stanza]:
     for row in rows:
         rest, times = split_repeat(row)
         current = stanzas[-1]
-        is_aside = current.lines and not tags_sections and _is_sung_aside(rest)
+        is_aside = current.lines and not tags_sections and is_sung_aside(rest)
         tag, words = (None, rest) if is_aside else split_tag(rest)
         if tag and (tag.kind or times > 1):
             stanzas.append(_Stanza(tag, 1 if words else times))
@@ -184,9 +93,10 @@ def _stanzas(text: str) -> list[_Stanza]:
 
 
 def _rows(text: str) -> list[str]:
-    """The stripped rows, without the blank one after each that some pastes add."""
+    """The rows with tags or sung words, and the blank ones, but for that which some pastes add after each."""
     rows = [row.strip() for row in text.strip().split("\n")]
-    return rows[::2] if len(rows) > 8 and not any(rows[1::2]) and not all(rows[::2]) else rows
+    rows = rows[::2] if len(rows) > 8 and not any(rows[1::2]) and not all(rows[::2]) else rows
+    return [row for row in sung_rows(rows) if row is not None]
 
 
 def _join_spaced_tags(stanzas: list[_Stanza]) -> list[_Stanza]:

@@ -1,14 +1,17 @@
 """Reads UltraStar karaoke charts: `#KEY:value` headers, then a row per sung syllable."""
 
+import codecs
 import math
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import NamedTuple
 
 from vocalflows_data.errors import VocalFlowsError
 from vocalflows_data.lyrics.lines import Line, make_line
 
-_HEADER = re.compile(r"^[ \t]*#(\w+)[ \t]*:(.*)$", re.MULTILINE)
+_HEADER = re.compile(r"^[ \t]*#[ \t]*(\w+)[ \t]*:(.*)$", re.MULTILINE)
+_ENCODING = re.compile(rb"(?:^|[\r\n])[ \t]*#[ \t]*ENCODING[ \t]*:[ \t]*([\w-]{1,20})", re.IGNORECASE)
 # Kind, beat, length and pitch. One space follows; any other belongs to the syllable, and parts two words.
 _NOTE = re.compile(r"[:*FRG]\s*(-?\d{1,9})\s+(-?\d{1,9})\s+-?\d+(?:\s(.*))?")
 _BREAK = re.compile(r"-\s*(-?\d{1,9})?(?:\s+(-?\d{1,9}))?.*")
@@ -30,14 +33,37 @@ def chart_headers(text: str) -> dict[str, str]:
     return {key.upper(): value.strip() for key, value in _HEADER.findall(text) if value.strip()}
 
 
+def code_page_of(data: bytes) -> str | None:
+    """What a chart's #ENCODING names, where that matters. Editors save as UTF-8 and leave the header."""
+    if not (named := _ENCODING.search(data)) or data.decode(errors="ignore").encode() == data:
+        return None
+    with suppress(LookupError):
+        if (name := codecs.lookup(named[1].decode()).name).startswith(("cp", "iso8859", "koi8", "utf")):
+            return None if name.startswith("utf") else name
+    raise VocalFlowsError(
+        f"An UltraStar chart has the unknown #ENCODING:{named[1].decode()}. Save it as UTF-8."
+    )
+
+
 def parse_ultrastar(text: str) -> list[Line]:
     headers = chart_headers(text)
     bpm, gap = _number(headers, "BPM"), _number({"GAP": "0"} | headers, "GAP") / 1000
     if bpm <= 0:
         raise VocalFlowsError(f"The UltraStar chart has #BPM:{headers['BPM']}, but it must be above zero.")
 
+    if not (version := re.fullmatch(r"v?([012])(?:\.\d+){0,2}", headers.get("VERSION", "0"))):
+        raise VocalFlowsError(
+            f"The UltraStar chart has #VERSION:{headers['VERSION'][:20]}, and 2 is the latest known."
+        )
+    beats_a_minute = bpm if version[1] == "2" else 4 * bpm
+    relative = headers.get("RELATIVE", "").lower() in ("yes", "true")
+    if relative and {"P2", "DUETSINGERP2"} & {*headers} and not any(map(_SINGER.fullmatch, _rows(text))):
+        raise VocalFlowsError(
+            "The UltraStar duet has relative times and no P2 row, so its second part has no start."
+        )
+
     def seconds(beat: int) -> float:
-        return round(max(0.0, gap + beat * 15 / bpm), 3)  # a chart's beat is a quarter of the music's
+        return round(max(0.0, gap + beat * 60 / beats_a_minute), 3)
 
     lines = [
         make_line(
@@ -45,7 +71,7 @@ def parse_ultrastar(text: str) -> list[Line]:
             seconds(notes[0].start),
             seconds(max(note.end for note in notes)),
         )
-        for notes in _phrases(text, relative=headers.get("RELATIVE", "").lower() in ("yes", "true"))
+        for notes in _phrases(text, relative=relative)
         if notes
     ]
     # A duet lists one singer after the other, and what they sing together twice.
@@ -58,6 +84,10 @@ def _phrases(text: str, *, relative: bool) -> Iterator[list[_Note]]:
     for number, row in enumerate(_rows(text), start=1):
         if note := _NOTE.fullmatch(row):
             start = origin + int(note[1])
+            # Only the next singer goes back in time, in a duet that has lost its P1 and P2.
+            if notes and start < notes[-1].start:
+                yield notes
+                notes = []
             notes.append(_Note(start, start + max(0, int(note[2])), note[3] or ""))
         elif pause := _BREAK.fullmatch(row):
             yield notes

@@ -6,12 +6,15 @@ from functools import lru_cache
 
 from vocalflows_data.errors import VocalFlowsError
 from vocalflows_data.pronunciation.dictionary import Symbols, look_up, spell_out
+from vocalflows_data.pronunciation.marks import MASK
 from vocalflows_data.pronunciation.phonemes import MANNER, PHONEMES
 from vocalflows_data.pronunciation.spellings import add_ending, respell, unstretched
 from vocalflows_data.pronunciation.spoken import is_foreign, spoken_words
 from vocalflows_data.pronunciation.word import Word, has_vowel, make_word
 
 MAX_WORD_LETTERS = 200
+# Letters with no vowel are initials ("rnb"), unless they have the shape of a noise: skrrt, pfft, hmph.
+_NOISE = re.compile(r"(s?[ckpt]|[bdfgv]|[st]h)(r+(?:[dkpt]+|sh)s?)|(.)(?=.*(?:ff|mm|ss|zz|ph|sh|sk|ft))(.+)")
 _PIECE = re.compile(r"(?P<token>[^\s{}]+)(?:\s*\{(?P<override>[^{}]*)\})?|(?P<stray>\{[^{}]*\}|[{}])")
 
 
@@ -19,6 +22,8 @@ _PIECE = re.compile(r"(?P<token>[^\s{}]+)(?:\s*\{(?P<override>[^{}]*)\})?|(?P<st
 def pronounce(word: str) -> Word:
     """The likeliest pronunciation of one spoken word in a song."""
     text = word.lower()
+    if MASK in text:
+        raise VocalFlowsError(f"Cannot pronounce the censored word {text[:40]!r}: write it out.")
     _check_spoken_word(text)
     if variants := look_up(text):
         return make_word(text, next(filter(has_vowel, variants), with_vowel(variants[0])))
@@ -72,9 +77,10 @@ def _guess(text: str) -> tuple[Symbols, bool]:
         symbols, guessed = (known, False) if (known := respell(stem)) else _guess(stem)
         return add_ending(symbols, "'s"), guessed
     letters = unstretched(text).replace("'", "")
-    # With no vowel and no held letter it is a set of initials ("rnb"), not a noise ("brr").
     if not re.search(r"[aeiouy]|(.)\1$", letters):
-        return spell_out(letters), True
+        if not (noise := _NOISE.fullmatch(letters)):
+            return spell_out(letters), True
+        letters = "u".join(filter(None, noise.groups()))
     return predict(letters) or spell_out(letters), True
 
 
@@ -96,7 +102,7 @@ def parse_symbols(phones: str, where: str) -> Symbols:
 
 
 def given_word(text: str, symbols: Symbols) -> Word:
-    _check_spoken_word(text)
+    _check_spoken_word(text := text.replace(MASK, "u"))
     return make_word(text, symbols)
 
 

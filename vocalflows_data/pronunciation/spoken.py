@@ -6,6 +6,8 @@ from functools import lru_cache
 from itertools import groupby
 
 from vocalflows_data.pronunciation.dictionary import is_listed
+from vocalflows_data.pronunciation.hyphens import close_up_pieces, join_pieces
+from vocalflows_data.pronunciation.marks import split_censored, without_emoticons, without_emphasis
 
 # Letters and marks that Unicode does not decompose, and characters that are invisible inside a word.
 _PLAIN = str.maketrans(
@@ -61,10 +63,21 @@ def spoken_words(token: str) -> tuple[str, ...]:
     """The words of one whitespace-delimited token, in lower-case a to z and apostrophes.
 
     "1973" gives nineteen, seventy, three. Punctuation, emoji and tokens in other scripts give nothing.
+    A censored word has a `MASK` for its missing letters.
     """
     if is_foreign(token):
         return ()
-    text = _speak_numbers(_HELD_VOWEL.sub(r"\1\1\1", fold_sung(token)))
+    pieces = enumerate(split_censored(without_emoticons(fold_sung(token))))
+    return tuple(word for at, piece in pieces for word in ((piece,) if at % 2 else _plain_words(piece)))
+
+
+def tidied(text: str) -> str:
+    """A text without the marks that reach over its spaces, so that each token can be read alone."""
+    return close_up_pieces(without_emphasis(text))
+
+
+def _plain_words(text: str) -> tuple[str, ...]:
+    text = _speak_numbers(_HELD_VOWEL.sub(r"\1\1\1", join_pieces(text)))
     text = _INITIALS.sub(_name_letters, text).translate(_SPOKEN_SIGNS)
     text = re.sub(r"(?<=[a-z]{2})'n'(?=[a-z]{2})", " 'n' ", text)
     words = (_without_quotes(word) for word in re.findall(r"'?[a-z]+(?:'[a-z]+)*'?", text))

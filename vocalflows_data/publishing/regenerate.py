@@ -14,7 +14,7 @@ from vocalflows_data.alignment import Alignment, SungLine, SungPhoneme, SungWord
 from vocalflows_data.alignment.corrections import Corrections, Pin
 from vocalflows_data.alignment.result import FOREIGN, UNSUNG, UNSURE
 from vocalflows_data.audio import SPEECH_RATE, VOICE_RATE, Seconds, shifted
-from vocalflows_data.audio.codec import clean_flac, read_audio
+from vocalflows_data.audio.codec import clean_flac, has_gaps, read_audio
 from vocalflows_data.audio.fingerprint import FINGERPRINT_RATE, compare
 from vocalflows_data.building.analysis import (
     GIVEN_STEM,
@@ -179,7 +179,7 @@ def _with_published_times(song: _PublishedSong, lyrics: Lyrics, fresh: Alignment
             end=span["end"],
             phonemes=tuple(_labelled(token, word, times[index])),
             doubtful=index not in song.word_clips,
-            guessed=bool(times[index]) and any(each.guessed for each in token.pronounced),
+            guessed=bool(times[index]) and token.guessed,
         )
         for index, (token, word, span) in enumerate(zip(tokens, fresh.words(), row["words"], strict=True))
     )
@@ -300,15 +300,16 @@ def _add_from_own_files(
         return analysis_of(encoded, _with_published_times(song, lyrics, fresh), song.segments)
 
     key = inputs.key(settings, origin=song.checksum)
+    is_moved = offset or has_gaps(own.mix)
     built = replace(
-        song.as_built(key, "flac" if offset else own.mix.suffix[1:].lower()),
+        song.as_built(key, "flac" if is_moved else own.mix.suffix[1:].lower()),
         separator=GIVEN_STEM if own.vocals else separator_label(settings.separator),
         built_with=built_with(settings) if is_edited else row["built_with"],
         realigned=is_edited,
         # This is the user's own audio, and someone else's dataset cannot grant the right to share it.
         license=UNKNOWN_LICENSE if song.is_open else song.license,
     )
-    mix = partial(clean_flac, own.mix, offset, row["duration"]) if offset else own.mix.read_bytes
+    mix = partial(clean_flac, own.mix, offset, row["duration"]) if is_moved else own.mix.read_bytes
     _add(run, built, analyse, mix)
 
 

@@ -8,7 +8,7 @@ from typing import Protocol
 import numpy as np
 
 from vocalflows_data.audio import VOICE_RATE, Samples, Seconds, resample
-from vocalflows_data.audio.codec import read_audio, stereo_blocks
+from vocalflows_data.audio.codec import has_inverted_channel, read_audio, stereo_blocks
 
 # Ends the message of a separator that cannot run here.
 ALTERNATIVES = (
@@ -69,7 +69,8 @@ class ChunkedSeparator:
         seconds, overlap = self.seconds, _OVERLAP_SECONDS
         # A linear fade's weights sum to one, which keeps the level of two estimates of the same voice.
         fade = np.linspace(0, 1, overlap * VOICE_RATE, dtype=np.float32)
-        chunks = overlapping_chunks(stereo_blocks(mix, self.rate), seconds * self.rate, overlap * self.rate)
+        blocks = stereo_blocks(mix, self.rate, invert_right=has_inverted_channel(mix))
+        chunks = overlapping_chunks(blocks, seconds * self.rate, overlap * self.rate)
         for number, chunk in enumerate(chunks):
             start = number * (seconds - overlap) * VOICE_RATE
             part = resample(self.vocals_of(chunk), self.rate, VOICE_RATE)[: len(vocals) - start]

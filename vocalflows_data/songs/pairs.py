@@ -6,8 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path, PureWindowsPath
 
 from vocalflows_data.errors import VocalFlowsError
-from vocalflows_data.io.text import read_text
-from vocalflows_data.lyrics import MAX_LYRICS_BYTES
+from vocalflows_data.lyrics import read_lyrics_text
 from vocalflows_data.lyrics.lexicon import LEXICON_NAME
 from vocalflows_data.lyrics.ultrastar import chart_headers, is_ultrastar
 from vocalflows_data.songs.song import SongDetails
@@ -18,7 +17,7 @@ AUDIO_EXTENSIONS = (
     *(".m4a", ".opus", ".ogg", ".oga", ".mp3", ".aac", ".wma", ".mka"),
     *(".webm", ".mp4"),
 )
-LYRICS_EXTENSIONS = (".lrc", ".txt")
+LYRICS_EXTENSIONS = (".lrc", ".txt", ".srt", ".vtt", ".ass")
 _VIDEO_EXTENSIONS = (".webm", ".mp4")
 _STEM = ".vocals"
 # What separators leave beside a stem.
@@ -121,7 +120,7 @@ def _headers(path: Path) -> dict[str, str]:
     if path.suffix.lower() != ".txt":
         return {}
     try:
-        text = read_text(path, max_bytes=MAX_LYRICS_BYTES)
+        text = read_lyrics_text(path)
     except VocalFlowsError:
         return {}  # if it is a song's lyrics, reading them will report it
     return chart_headers(text) if is_ultrastar(text) else {}

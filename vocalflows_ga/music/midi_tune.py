@@ -1,6 +1,5 @@
 """Reads the melody out of a MIDI file."""
 
-import io
 import re
 from collections import defaultdict
 from dataclasses import dataclass
@@ -12,16 +11,12 @@ import mido
 
 from vocalflows_data.errors import VocalFlowsError
 from vocalflows_ga.music.harmony import Key, best_key, parse_key
+from vocalflows_ga.music.midi_file import DEFAULT_TEMPO, Track, read_tracks
 from vocalflows_ga.music.notes import SIXTEENTH, TICKS_PER_QUARTER, Note
 
 DRUM_CHANNEL = 9
 LOWEST_PITCH = 21  # below the piano's keys, notes are switches for sampled instruments
-DEFAULT_TEMPO = 500_000  # microseconds a quarter, by the MIDI standard
-MAX_MIDI_BYTES = 2_000_000
 MAX_NOTES = 5000  # setting a lyric under them takes memory by the square of their number
-LONGEST_DELTA = 2**28 - 1  # ticks between two events, by the MIDI standard
-# mido takes quadratic time over a number of this many bytes. No text in a file is so long.
-LONGEST_NUMBER_BYTES = 10_000
 LEAD_NAMES = re.compile(r"melod|vocal|voice|vox|lead|sing|tune", re.IGNORECASE)
 BACKING_NAMES = re.compile(r"bass|chord|pad|drum|perc|back|harmon|accomp", re.IGNORECASE)
 
@@ -59,11 +54,8 @@ class _Played:
     midi: int
 
 
-_Timed = list[tuple[float, mido.Message]]
-
-
 def read_tune(path: Path) -> Tune:
-    tracks = _with_full_first_bar(_read_tracks(path))
+    tracks = _with_full_first_bar(read_tracks(path))
     parts = [(_track_name(track), part) for track in tracks for part in _parts(track)]
     if not parts:
         raise VocalFlowsError(f"The MIDI file {path} has no notes to sing, drums aside.")
@@ -87,42 +79,7 @@ def read_tune(path: Path) -> Tune:
     )
 
 
-def _read_file(path: Path) -> mido.MidiFile:
-    try:
-        with path.open("rb") as stream:
-            content = stream.read(MAX_MIDI_BYTES + 1)
-        if len(content) > MAX_MIDI_BYTES:
-            raise VocalFlowsError(
-                f"The MIDI file {path} is larger than the limit of {MAX_MIDI_BYTES / 1e6:g} MB."
-            )
-        if any(len(run) > LONGEST_NUMBER_BYTES for run in re.findall(rb"[\x80-\xff]+", content)):
-            raise ValueError("a number never ends")
-        return mido.MidiFile(file=io.BytesIO(content), clip=True)
-    except FileNotFoundError:
-        raise VocalFlowsError(f"The MIDI file {path} does not exist.") from None
-    except (OSError, EOFError, ValueError, LookupError, mido.KeySignatureError) as error:
-        raise VocalFlowsError(f"{path} cannot be read as a MIDI file.") from error
-
-
-def _read_tracks(path: Path) -> list[_Timed]:
-    file = _read_file(path)
-    if file.ticks_per_beat <= 0:
-        raise VocalFlowsError(f"The MIDI file {path} is timed in film frames; save it in bars and beats.")
-    tracks = []
-    for track in file.tracks:
-        now, timed = 0, []
-        for message in track:
-            if message.time > LONGEST_DELTA:
-                raise VocalFlowsError(
-                    f"The MIDI file {path} is damaged: it has a longer wait than MIDI allows."
-                )
-            now += message.time
-            timed.append((now * TICKS_PER_QUARTER / file.ticks_per_beat, message))
-        tracks.append(timed)
-    return tracks
-
-
-def _with_full_first_bar(tracks: list[_Timed]) -> list[_Timed]:
+def _with_full_first_bar(tracks: list[Track]) -> list[Track]:
     """Notation programs save a pickup as one bar of a shorter meter; it becomes the end of a whole bar."""
     meters = {now: message for track in tracks for now, message in track if message.type == "time_signature"}
     if 0 not in meters:
@@ -138,11 +95,11 @@ def _with_full_first_bar(tracks: list[_Timed]) -> list[_Timed]:
     return [[(0, meters[pickup])], *delayed]
 
 
-def _track_name(track: _Timed) -> str:
+def _track_name(track: Track) -> str:
     return next((message.name for _, message in track if message.type == "track_name"), "")
 
 
-def _parts(track: _Timed) -> list[list[_Played]]:
+def _parts(track: Track) -> list[list[_Played]]:
     """The notes of each channel, since a type 0 file has every instrument in one track."""
     parts: dict[int, list[_Played]] = defaultdict(list)
     held: dict[tuple[int, int], list[float]] = defaultdict(list)
@@ -223,7 +180,7 @@ def _best_grid(starts: list[float]) -> int:
     return min(TOLERANCES.grids, key=misfit)[0]
 
 
-def _in_force(events: _Timed, kind: str, line: list[_Played]) -> list[mido.Message]:
+def _in_force(events: Track, kind: str, line: list[_Played]) -> list[mido.Message]:
     """The message of this kind that holds at the first note, then those that come during the tune."""
     start = line[0].start + TOLERANCES.chord_ticks
     of_kind = [(now, message) for now, message in events if message.type == kind and now < line[-1].end]

@@ -1,0 +1,210 @@
+"""Removes the text around lyrics that nobody sings: titles, credits, singers' names and verse numbers.
+
+Each rule asks for more than a pattern, since a lyric may look like any of these. What is left in doubt stays,
+and the aligner finds that it is not sung.
+"""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+
+from vocalflows_data.lyrics.chords import is_setting, without_chords
+from vocalflows_data.lyrics.sections import split_tag
+from vocalflows_data.pronunciation.spoken import fold, is_foreign
+from vocalflows_data.pronunciation.usage import is_name, is_ordinary_word
+
+Rows = list[str | None]  # None for a row that is gone, and "" for a blank one
+
+_JOB = (
+    "words|music|lyrics?|text|tune|melody|song|written|composed|arranged|arr|adapted|translated|transcribed|"
+    "performed|sung|recorded|produced|published|tabbed|chords|synced|subtitles|subs|captions|lrc|"
+    "(?:song)?writers?(?:\\(s\\))?|composers?|lyricists?|authors?|producers?|arrangers?|arrangement|"
+    "artists?|album|title|translation|publisher|label|source|vocals|"
+    "paroles|musique|letra|m[uú]sica|musik|melodie|testo"
+)
+_CREDIT = re.compile(
+    rf"""(?ix) (?: (?:original\ |english\ )? (?:{_JOB}) \.? (?:(?:,?\ and\ |\ ?[&/+,]\ ?|\ (?:et|y|und|e)\ )(?:{_JOB}))*
+                   (?:\ by\b:?|\ ?[:：]|\ (?:de|von|di|par)\b) | (?P<bare>by\b:?) ) \s* (?P<names>.+)"""
+)
+_NOTICE = re.compile(
+    r"""(?ix) [©℗] | ^\([cp]\)\ ?\d{4} | \bcopyright\W*(?:\(c\)|\d{4}|$) | all\ rights\ reserved | used\ (?:by|with)\ permission
+      | \bccli\b | https?:// | \bwww\.\w | \(public\ domain\) | ^public\ domain\W*$ | \bcc[ -]by\b | creative\ commons
+      | ^(?:lyrics\ )?(?:licensed|provided|powered)\ (?:&\ provided\ )?(?:by|under)\b | ^traditional\W*$"""
+)
+_FOREIGN_CREDIT = re.compile(r"(\S{1,8}(?: ?[A-Za-z ]{1,20})?) ?[:：]")
+_MINOR_WORD = re.compile(
+    "a|an|the|and|or|but|of|in|on|at|to|for|by|from|with|as|de|del|la|le|van|von|der|feat|ft"
+)
+_UNDERLINE, _HEADING = re.compile(r"[=~_-]{3,}"), re.compile(r"#{1,3} \S.*")
+_HEADER_ROWS = 6
+
+_ROLE = re.compile(
+    "(?:both|all|together|everyone|duet|choir|ensemble|company|lead|backing|backup|bg|bv|male|female|m[ae]n|wom[ae]n|"
+    r"boys|girls|he|she|him|her|singer|voice|vocals?|soloist|narrator|soprano|alto|tenor|spoken|sung|[mfd]|v\d+)"
+)
+_NAME = r"(?:[^\W_][\w'’.$-]{0,20})"
+_LABEL = re.compile(
+    rf"[(*_]{{0,2}}(?P<names>{_NAME}(?:(?: ?[&+/,] ?| ){_NAME}){{0,5}})(?: ?\([^()]{{1,30}}\))?[*_]{{0,2}} ?[:：]"
+    r"(?![\d/)])[*_]{0,2}(?:\)$)?\s*|(?:[(]|\[)(?P<aside>[^()\[\]]{2,30})\)$"
+)
+_VERSE_NUMBER = re.compile(
+    r"(?:(?:[Vv]\.? ?|#)?\(?(?P<number>\d{1,2}|[IVX]{1,4})(?P<mark>\.\)|[.):]| ?[-–] |$)(?!\d)|(?P<bare>\d{1,2})(?=\s+\W?[A-Z]))\s*"
+)
+_ROMAN = ("I", "II", "III", "IV", "V", "VI", "VII", "VIII", "IX", "X", "XI", "XII")
+
+
+def sung_rows(rows: Sequence[str], *, timed: bool = False) -> Rows:
+    """Each stripped row without what is not sung. In a `timed` file, blank rows part no stanzas."""
+    found = without_chords(rows)
+    for step in (_without_credits, _without_singers, *([] if timed else [_without_verse_numbers])):
+        places = [at for at, row in enumerate(found) if row is not None]
+        for at, row in zip(places, step([found[at] or "" for at in places]), strict=True):
+            found[at] = row
+    return found
+
+
+def _words(text: str) -> list[str]:
+    return re.findall(r"[^\W\d_][\w'’]*", text)
+
+
+def _is_titled(text: str) -> bool:
+    """In capitals, or with a capital on each word that takes one in a title or a name."""
+    words = _words(text)
+    return any(word[0].isupper() for word in words) and all(
+        not word[0].islower() or _MINOR_WORD.fullmatch(word) for word in words
+    )
+
+
+def _is_credit(row: str, *, capitals_tell: bool) -> bool:
+    """ "Words by Ann Lee" is one, and "Music by the river" is not."""
+    if _NOTICE.search(row) or is_setting(row):
+        return True
+    if (foreign := _FOREIGN_CREDIT.match(row)) and is_foreign(foreign[1]):
+        return True
+    if not (credit := _CREDIT.fullmatch(row.strip("()[]*_- "))) or credit["bare"]:
+        return False
+    return _are_names(credit["names"], capitals_tell=capitals_tell)
+
+
+def _are_names(text: str, *, capitals_tell: bool) -> bool:
+    lead = re.split(r'[,(;]|(?<=\w)["”]', text)[0]
+    words = [fold(word) for word in _words(lead)]
+    if capitals_tell and _is_titled(lead) and words != ["i"]:
+        return True
+    return 0 < len(words) <= 4 and not any(map(is_ordinary_word, words))
+
+
+def _without_credits(rows: list[str]) -> Rows:
+    filled = [at for at, row in enumerate(rows) if _words(row) and not split_tag(row)[0]]
+    longer = [rows[at] for at in filled if len(_words(rows[at])) > 3]
+    capitals_tell = 2 * sum(map(_is_titled, longer)) <= len(longer) + 1
+    credits = {at for at in filled if _is_credit(rows[at], capitals_tell=capitals_tell)}
+    gone = {*credits, *_header(rows, filled, credits, capitals_tell=capitals_tell)}
+    # A credit runs on over the rows below it: "Songwriters:", then names, then a publisher.
+    if capitals_tell and credits:
+        last = max(at for at in [-1, *filled] if at < 0 or (at not in credits and not _is_titled(rows[at])))
+        first = min((at for at in credits if at > last >= 0), default=len(rows))
+        gone.update(at for at in filled if at > first)
+    return [None if at in gone else row for at, row in enumerate(rows)]
+
+
+def _header(rows: list[str], filled: list[int], credits: set[int], *, capitals_tell: bool) -> list[int]:
+    """The rows of a title and its artist, before the first line that is sung."""
+    if len(filled) < 2:
+        return []
+    top, first = filled[: min(_HEADER_ROWS, len(filled) - 1)], filled[0]
+    byline = _CREDIT.fullmatch(rows[top[-1 if len(top) < 2 else 1]].strip("()*_- "))
+    if byline and byline["bare"] and _are_names(byline["names"], capitals_tell=capitals_tell):
+        credits = credits | ({top[1]} if len(top) > 1 and _is_titled(rows[first]) else set())
+    if credit := next((at for at in top[1:] if at in credits), None):
+        above = [at for at in top if at < credit and at not in credits]
+        is_one_row = above == [first] and not re.search("[,.;]$", rows[first])
+        has_lyrics_below = any(
+            at > credit and at not in credits and not _is_titled(rows[at]) for at in filled
+        )
+        is_title = capitals_tell and all(_is_titled(rows[at]) for at in above)
+        if is_title or (is_one_row and has_lyrics_below):
+            return [*above, credit]
+    if _HEADING.fullmatch(rows[first]) or _UNDERLINE.fullmatch(rows[first + 1]):
+        return [first] if first == 0 or not any(rows[:first]) else []
+    size = next((count for count in (1, 2) if first + count not in filled), 0)
+    block = rows[first : first + size]
+    is_titled = all(_is_titled(row) and not re.search("[,.!?;]$", row) for row in block)
+    # One capital may only begin a line, and "I" always has one.
+    capitals = [
+        word for row in block for word in _words(row)[1:] if word[0].isupper() and word[:2] not in ("I", "I'")
+    ]
+    is_marked = capitals or any(row.isupper() and len(row) > 3 for row in block)
+    is_sung_again = len({word.lower() for row in block for word in _words(row)}) < min(
+        2, len(_words(" ".join(block)))
+    )
+    is_alone = not any(rows[:first]) and len(filled) > size + 1 and filled[size] + 1 == filled[size + 1]
+    return (
+        filled[:size] if capitals_tell and is_titled and is_marked and is_alone and not is_sung_again else []
+    )
+
+
+def _without_singers(rows: list[str]) -> Rows:
+    """ "Ann:" goes if it is not the only such label, and "Listen:" stays."""
+    labels = {
+        at: label for at, row in enumerate(rows) if (label := _LABEL.match(row)) and not split_tag(row)[0]
+    }
+    after: dict[str, set[str]] = defaultdict(set)
+    for at, label in labels.items():
+        if label["names"]:
+            after[label["names"]].add(rows[at][label.end() :] or "".join(rows[at + 1 : at + 2]))
+    singers = {names for names in after if _is_singer(names)}
+    roles = {names for names in singers if all(map(_ROLE.fullmatch, _name_words(names)))}
+    opens = next((at for at, row in enumerate(rows) if _words(row) and not split_tag(row)[0]), None)
+    is_named_first = opens in labels and any(map(is_name, _name_words(labels[opens]["names"] or "")))
+    if sum(len(after[names]) for names in singers) < 2 and not is_named_first and not roles:
+        singers = set()
+    # The parts of a musical are often ordinary words, but they come back, or are in capitals.
+    recurring = {names for names, texts in after.items() if len(texts) > 1 and _is_titled(names)}
+    shouted = {label["names"] for at, label in labels.items() if _is_shouted(label, rows[at : at + 2])}
+    if singers or len(recurring | shouted) > 1:
+        singers |= recurring | shouted
+    return list(_unlabelled(rows, labels, singers))
+
+
+def _unlabelled(rows: list[str], labels: dict[int, re.Match[str]], singers: set[str]) -> Iterator[str | None]:
+    asides = {label["aside"] for label in labels.values() if label["aside"] and _is_singer(label["aside"])}
+    # "(Ann)" on a row of its own may be an echo, but not beside "(Both)".
+    if not any(_ROLE.fullmatch(fold(aside)) for aside in asides) or len(asides) < 2:
+        asides = set()
+    for at, row in enumerate(rows):
+        label = labels.get(at)
+        is_label = label and (label["names"] in singers or label["aside"] in asides)
+        yield row[label.end() :] or None if label and is_label else row
+
+
+def _name_words(names: str) -> list[str]:
+    return [word for word in re.findall(r"[a-z][a-z'\d]*", fold(names)) if word not in ("and", "the", "with")]
+
+
+def _is_singer(names: str) -> bool:
+    """In a name of several words, such as Ann Young, one may be ordinary."""
+    words = _name_words(names)
+    if all(map(_ROLE.fullmatch, words)):
+        return bool(words)
+    return _is_titled(names) and any(not is_ordinary_word(word) for word in words[:1] + words[2:])
+
+
+def _is_shouted(label: re.Match[str], rows: Sequence[str]) -> bool:
+    return len(label["names"] or "") > 1 and label["names"].isupper() and not " ".join(rows).isupper()
+
+
+def _without_verse_numbers(rows: list[str]) -> Rows:
+    """Those that count up from 1 or 2. Without a mark after it, one must also open a stanza, as in a hymnal."""
+    counted: dict[int, re.Match[str]] = {}
+    expected = (1, 2)
+    for at, row in enumerate(rows):
+        if not (match := _VERSE_NUMBER.match(row)) or _VERSE_NUMBER.match(row[match.end() :]):
+            continue
+        digits, opens = match["number"] or match["bare"], at == 0 or not rows[at - 1]
+        number = int(digits) if digits.isdigit() else _ROMAN.index(digits) + 1 if digits in _ROMAN else 0
+        if number in expected and (match["mark"] or opens):
+            counted[at], expected = match, (number + 1, number + 1)
+    if len(counted) == 1 and not any(m["mark"] and m["number"].isdigit() for m in counted.values()):
+        counted = {}
+    return [(row[counted[at].end() :] or None) if at in counted else row for at, row in enumerate(rows)]
