@@ -1,17 +1,19 @@
 """Reads a typed lyric into phrases. A genome is one way of singing a phrase."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import accumulate, pairwise
+from itertools import accumulate, chain, pairwise
 from pathlib import Path
 from typing import NamedTuple
 
-from vocalflows_bench.takes import lyric_lines
+from vocalflows_bench.takes import TakeRecord, TakesRecord, lyric_lines
 from vocalflows_data.errors import VocalFlowsError
 from vocalflows_data.io.files import printable
 from vocalflows_data.lyrics import read_lyrics_text
-from vocalflows_data.pronunciation import VOWELS, Word, pronounce_line
+from vocalflows_data.pronunciation import VOWELS, Word, pronounce, pronounce_line
+from vocalflows_data.pronunciation.lexicon import overridden
 from vocalflows_ga.music import Melody
 
 MAX_CHARACTERS = 10_000
@@ -111,3 +113,40 @@ def read_lyric(lyric: str) -> tuple[Phrase, ...]:
                 f"Line {number} has {len(line.vowels)} syllables and the limit is {MAX_SYLLABLES}: break it."
             )
     return lines
+
+
+def saved_lyric(record: TakesRecord) -> tuple[Phrase, ...]:
+    """The phrases that saved takes sing. Up to 0.2.0, that included a lyric's chords, names and stutters."""
+    sung = _sung_phrases(record.takes[0])
+    try:
+        lines = read_lyric(record.lyric)
+    except VocalFlowsError:
+        if sung:
+            return sung
+        raise
+    now, then = ([[word.text for word in line.words] for line in own] for own in (lines, sung))
+    letters = iter("".join(chain(*then)))
+    # Today's reader only leaves out and joins. Other letters mean that someone has edited the lyric.
+    is_same_lyric = all(letter in letters for letter in "".join(chain(*now)))
+    is_read_alike = now == then and [len(line.phonemes) for line in lines] == [
+        len(own.phonemes) for own in sung
+    ]
+    return sung if is_same_lyric and not is_read_alike else lines
+
+
+def _sung_phrases(take: TakeRecord) -> tuple[Phrase, ...]:
+    """From its notes' syllables and its segments. A raw take has no notes, and so gives none."""
+    texts: dict[tuple[int, int], str] = defaultdict(str)
+    for first, *_ in filter(None, take.syllables):
+        texts[first.line, first.word] += first.syllable
+    lines: dict[int, list[Word]] = defaultdict(list)
+    try:
+        for (line, number), text in texts.items():
+            phonemes = [segment.phoneme for segment in take.segments if segment.word == number]
+            word = pronounce(text)
+            lines[line].append(
+                word if list(word.phonemes) == phonemes else overridden(text, " ".join(phonemes))
+            )
+    except VocalFlowsError:
+        return ()
+    return tuple(Phrase(tuple(words)) for words in lines.values())

@@ -17,7 +17,7 @@ from vocalflows_data.lyrics import spoken_words
 from vocalflows_data.models.ctc import DEFAULT_CTC_MODEL
 from vocalflows_data.options import Progress, with_options
 from vocalflows_data.pronunciation import PHONEMES
-from vocalflows_ga.lyric import Genome, Phrase, read_lyric
+from vocalflows_ga.lyric import Genome, Phrase, saved_lyric
 from vocalflows_ga.music import Arrangement, Melody, cross, tune_of, vary
 from vocalflows_ga.render.take import Renderer
 from vocalflows_ga.search.evolve import EvolveSettings, Seed
@@ -79,7 +79,7 @@ def refine(
         raise VocalFlowsError(
             "These takes have no segments to breed: `vocalflows suggest` did not make them."
         )
-    lines, rng = read_lyric(record.lyric), np.random.default_rng(seed)
+    lines, rng = saved_lyric(record), np.random.default_rng(seed)
     bank = bank if isinstance(bank, Bank) else open_bank(bank or place_of(origin.bank, "--bank"))
     pool = choose_pool(bank, origin.voice)
     renderer = Renderer(lines, bank, saved_arrangement(record.arrangement))

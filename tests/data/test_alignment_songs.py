@@ -100,10 +100,21 @@ def test_another_songs_line_is_not_trusted_in_place_of_this_ones(align, whole):
 
 
 def test_a_title_and_credits_are_not_trusted_over_other_words(align):
-    found = align(vocals_of(range(6)), f"A WINTER SONG\nwords and music by Ann Lee\n{lyrics_of(range(2, 6))}")
-    assert [word.doubtful for word in found.words()] == [True] * 9 + [False] * len(
-        lyrics_of(range(2, 6)).split()
-    )
+    """The reader cannot tell these from a lyric."""
+    found = align(vocals_of(range(6)), f"a winter song\nfrom the album of that name\n{lyrics_of(range(2, 6))}")
+    sung = len(lyrics_of(range(2, 6)).split())
+    assert [word.doubtful for word in found.words()] == [True] * 9 + [False] * sung
+
+
+@pytest.mark.parametrize("censor", [lambda word: f"{word[0]}**{word[-1]}", lambda word: "****"])
+def test_a_censored_word_is_timed_and_has_no_phonemes(align, whole, censor):
+    rows = [line.split() for line in LINES[:4]]
+    place = max(range(1, len(rows[0]) - 1), key=lambda at: len(rows[0][at]))
+    rows[0][place] = censor(rows[0][place])
+    found = align(vocals_of(VERSE), "\n".join(map(" ".join, rows)))
+    assert onsets(found.lines) == pytest.approx(onsets(whole.lines), abs=0.15)
+    assert [at for at, word in enumerate(found.words()) if not word.phonemes] == [place]
+    assert not any(word.doubtful or word.guessed for word in found.words())
 
 
 def test_another_language_gets_words_and_no_phonemes(align, whole):

@@ -1,6 +1,5 @@
 """Audio files as people bring them: any format, cut short, or far too long."""
 
-from vocalflows_data.audio.activity import runs
 import io
 import os
 from pathlib import Path
@@ -11,6 +10,7 @@ import pytest
 
 from vocalflows_bench.corpora.dataset_files import content_of
 from vocalflows_data.audio import decibels, frame_levels
+from vocalflows_data.audio.activity import runs
 from vocalflows_data.audio.codec import clean_flac, has_gaps, read_audio, read_tags, stereo_blocks
 from vocalflows_data.errors import VocalFlowsError
 from vocalflows_data.separation.base import ChunkedSeparator

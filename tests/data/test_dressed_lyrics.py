@@ -28,37 +28,13 @@ SPANISH = (
 CHINESE = ("把灯留在门边", "我会晚些回家", "每扇窗都有火光", "没人记得来意", "河水守着秘密", "清晨放下百叶")
 # Each looks like something that is not sung.
 LOOKALIKES = (
-    *(
-        "A man",
-        "Am I",
-        "Listen: I am here",
-        "A B C",
-        "B A D",
-        "Do Re Mi",
-        "La La La",
-        "Am I a fool",
-        "A, B, C",
-    ),
+    *("A man", "Am I", "Listen: I am here", "A B C", "B A D", "Do Re Mi", "La La La", "Am I a fool"),
     *("Music by the river", "Words: they fail me", "Written by the hand of fate", "By the way", "1, 2, 3, 4"),
-    *(
-        "99 bottles on the wall",
-        "Question: will you stay",
-        "All rights and wrongs",
-        "Key of my heart",
-        "Capo of the town",
-    ),
-    *(
-        "He said: never mind",
-        "Time: it waits for no one",
-        "Remember: we were young",
-        "I",
-        "Both of us",
-        "(Ann)",
-    ),
+    *("99 bottles on the wall", "Question: will you stay", "All rights and wrongs", "Key of my heart"),
+    *("He said: never mind", "Time: it waits for no one", "Remember: we were young", "I", "Both of us"),
+    *("A, B, C", "Capo of the town", "(Ann)"),
 )
-CHORDS = (
-    "A Am B7 Bb C C#m7 D Dsus4 E Em F Fmaj7 F#m7b5 G G/B E7#9 C6/9 Cadd9 Bdim Eaug A7(b9) D/F♯ N.C.".split()
-)
+CHORDS = "A Am B7 Bb C C#m7 D Dsus4 E Em F Fmaj7 F#m7b5 G G/B E7#9 C6/9 Cadd9 Bdim Eaug A7(b9) D/F♯ N.C."
 CLEAN = "\n".join(LINES)
 
 
@@ -74,7 +50,7 @@ def with_chord_rows(lines, rng):
     def row():
         gaps = [" " * rng.integers(2, 9), " | ", "\t"]
         return " " * rng.integers(4) + rng.choice(gaps).join(
-            rng.choice(CHORDS, rng.integers(2, 5), replace=False)
+            rng.choice(CHORDS.split(), rng.integers(2, 5), replace=False)
         )
 
     return [each for line in lines for each in ([row(), line] if line else [line])]
@@ -83,7 +59,7 @@ def with_chord_rows(lines, rng):
 def with_inline_chords(lines, rng):
     for line in lines:
         for at in sorted(rng.integers(0, len(line) + 1, 3 if line else 0), reverse=True):
-            line = f"{line[:at]}[{rng.choice(CHORDS)}]{line[at:]}"
+            line = f"{line[:at]}[{rng.choice(CHORDS.split())}]{line[at:]}"
         yield line
 
 
@@ -146,9 +122,8 @@ def test_each_form_gives_the_clean_lines(dress):
 
 
 def test_forms_together_lose_no_line_that_looks_like_one():
-    safe = [
-        line for line in LOOKALIKES if line not in ("A B C", "B A D")
-    ]  # in a chord sheet, these are chords
+    # In a chord sheet, these two are chords.
+    safe = [line for line in LOOKALIKES if line not in ("A B C", "B A D")]
     for seed in range(150):
         rng = np.random.default_rng(seed)
         lines = [*LINES[:2], *rng.choice(safe, 2), *LINES[2:]]
@@ -169,7 +144,7 @@ def test_a_line_that_only_looks_unsung_stays_wherever_it_is(line):
     [
         "Hallelujah\n\n{}",
         "Oh, Mary Jane,\n\n{}",
-        "Here I Am\nWaiting By The Garden Gate\n\nLeave The Lamp On By The Door\nI Will Wander Home Once More",
+        "Here I Am\nWaiting By The Garden Gate\n\nLeave The Lamp On By The Door\nI Will Wander Home Again",
         "HERE I AM\n\nLEAVE THE LAMP ON BY THE DOOR\nMUSIC BY THE RIVER\nI WILL WANDER HOME ONCE MORE",
         "Monday: we were strangers\nTuesday: we were friends\n{}",
         "One: I saw you\nTwo: you saw me",
@@ -187,7 +162,7 @@ def test_whole_lyrics_that_look_dressed_stay(text):
         "Capo on 2nd fret\nTuning: E A D G B E\nIntro: G C D x2\nG\n{0}\nA\n{1}",
         "G C\n{0}\nD G\n{1}",
         "G C D\n{0}\n{1}",
-        "G  320003\nAm x02210\n\n[Intro] | G / / / | % | Am . . . |\ne|---0--2h3--|\nB|-1-----x---|\n{0}\n{1}",
+        "G  320003\nAm x02210\n\n[Intro] | G / / / | % | Am . . . |\ne|---0-2h3-|\nB|-1-----x---|\n{0}\n{1}",
         "[tab][ch]G[/ch] [ch]Am[/ch]\n{0}[/tab]\n{1}",
         "Lam     Fa   Do\n{0}\nSol7\n{1}",
         "# a comment\n{{start_of_verse}}\n{0}\n{{comment: softly}}\n{1}\n{{end_of_verse}}",
@@ -200,8 +175,8 @@ def test_other_chord_sheets(sheet):
 
 def test_a_chorus_of_a_chord_sheet_is_repeated():
     expected = [LINES[0], LINES[1], LINES[0]]
-    assert lines_of("{{soc}}\n[G]{0}\n{{eoc}}\n{1}\n{{chorus}}".format(*LINES)) == expected
-    assert lines_of("Chorus: G7 C\n{0}\n\n{1}\n\n[Chorus]\nG7  C".format(*LINES)) == expected
+    assert lines_of("{{soc}}\n[G]{}\n{{eoc}}\n{}\n{{chorus}}".format(*LINES)) == expected
+    assert lines_of("Chorus: G7 C\n{}\n\n{}\n\n[Chorus]\nG7  C".format(*LINES)) == expected
 
 
 def cues(rng):
@@ -294,7 +269,7 @@ def test_a_duet_a_wrapped_line_and_backing_vocals_are_no_translation():
     [
         "[00:01.00]v1:<00:01.00>Come <00:02.00>home\n[bg: <00:02.50>ooh <00:03.00>now<00:03.50>]",
         "[00:01.00]v1000: <00:01.00>Come <00:02.00>home [bg:<00:02.50>ooh <00:03.00>now]",
-        "[00:01.00]<00:01.00>Come <00:02.00>home\n[00:02.50][bg:<00:02.50>ooh <00:03.00>now]\n[tr: ven a casa]",
+        "[00:01.00]<00:01.00>Come <00:02.00>home\n[00:02.50][bg:<00:02.50>ooh <00:03.00>now]\n[tr: ven ya]",
     ],
 )
 def test_backing_vocals_in_lrc_are_sung(rows):

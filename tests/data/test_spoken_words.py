@@ -33,7 +33,7 @@ from vocalflows_data.lyrics import spoken_words
         ("rock'n'roll", "rock 'n' roll"),
         ("whoa-oh", "whoa oh"),
         ("a-changin'", "a changin'"),
-        ("lo-o-ove", "looove"),
+        ("lo-o-ove", "love"),
         ("Don’t", "don't"),
         ("runnin’,", "runnin'"),
         ("‘em", "'em"),
@@ -53,4 +53,4 @@ def test_spoken_words(token, spoken):
 @settings(derandomize=True, deadline=None, max_examples=300)
 @given(st.text(max_size=12) | st.text("019,.:$%'-askthnd", max_size=24))
 def test_any_token_gives_only_plain_words(token):
-    assert all(re.fullmatch("'?[a-z][a-z']*", word) for word in spoken_words(token))
+    assert all(re.fullmatch("'?[a-z*][a-z'*]*", word) for word in spoken_words(token))

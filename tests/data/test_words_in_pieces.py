@@ -10,10 +10,16 @@ from vocalflows_data.pronunciation import pronounce, pronounce_line
 
 WORDS = (
     "beautiful little river baby tomorrow remember wonderful forever away alone again carpet season happen "
-    "garden morning evening lonely angel heaven hallelujah glory believe together never window yellow shadow "
-    "summer winter mountain ocean silver golden water fire power mother father sister lantern manager story "
-    "memory melody harmony family everything nothing something tonight today before behind inside without"
-).split()
+    "garden morning evening lonely angel heaven hallelujah glory believe together never window yellow "
+    "shadow summer winter mountain ocean silver golden water fire power mother father sister lantern "
+    "manager story memory melody harmony family everything nothing something tonight today before behind "
+    "inside without"
+)
+COMPOUNDS = (
+    "well-known merry-go-round mother-in-law twenty-one no-one hip-hop good-night ice-cream go-on so-called "
+    "la-la-la na-na sha-la-la oh-oh-ohh no-no-no bye-bye la-la-land do-re-mi doo-wop uh-huh na-na-nah b-boy "
+    "x-ray t-shirt d-i-s-c-o star-crossed one-eyed blue-green a-shearing"
+)
 
 
 def sung(text):
@@ -56,9 +62,7 @@ def test_a_word_in_pieces_is_one_word(written, word):
 
 @pytest.mark.parametrize(
     "written",
-    "well-known merry-go-round mother-in-law twenty-one no-one hip-hop good-night ice-cream go-on so-called "
-    "la-la-la na-na sha-la-la oh-oh-ohh no-no-no bye-bye la-la-land do-re-mi doo-wop uh-huh na-na-nah b-boy "
-    "x-ray t-shirt d-i-s-c-o star-crossed one-eyed blue-green a-shearing".split(),
+    COMPOUNDS.split()
 )
 def test_a_compound_keeps_its_parts(written):
     assert spoken_words(written) == tuple(written.split("-"))
@@ -69,7 +73,7 @@ def test_syllables_inside_a_compound_are_joined():
 
 
 @pytest.mark.parametrize(
-    "text", ["hello - goodbye", "no - not me", "let me in - to stay", "I - I know", "so - low"]
+    "text", ["day_ lights", "the sun - Light it up", "hello - goodbye", "no - not me", "let me in - to stay", "I - I know", "so - low"]
 )
 def test_a_dash_between_words_stays(text):
     assert parse_lyrics(text).text == text
@@ -77,7 +81,7 @@ def test_a_dash_between_words_stays(text):
 
 def test_any_word_cut_at_its_syllables_or_stuttered_reads_as_itself():
     rng = np.random.default_rng(0)
-    for word in WORDS:
+    for word in WORDS.split():
         seam = rng.choice(["-", "-", "‐", "·", "–"])
         assert sung(seam.join(pronounce(word).syllables)) == word
         assert sung(f"{word[0]}-" * rng.integers(2, 5) + word) == word
@@ -124,6 +128,7 @@ def test_braces_give_a_censored_word_its_phonemes():
         ("stop!go rock&roll!", "stop go rock and roll"),
         ("she*nudged me", "she nudged me"),
         ("I <3 you<33 </3 :D xD :-P ;p T_T", "i you"),
+        ("a&& b", "a and and b"),
         ("2<30", "two thirty"),
     ],
 )

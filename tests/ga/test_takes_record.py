@@ -69,3 +69,20 @@ def test_refine_names_the_damage(change, message, tmp_path):
 def test_a_newer_record_is_not_called_damaged(change, tmp_path):
     with pytest.raises(NewerFormatError, match="upgrade"):
         refine(edited(SUNG, tmp_path, change), 1)
+
+
+@pytest.mark.parametrize(
+    ("lyric", "as_read_by_0_2"),
+    [
+        ("w-w-wait now", "w{D AH1 B AH0 L Y UW0} w{D AH1 B AH0 L Y UW0} wait now"),
+        ("Am F\nBoth: go <3", "am f\nboth go three"),
+        ("d**n skrrt", "d n skrrt{EH1 S K EY1 AA1 R AA1 R T IY1}"),
+        ("oh skrrt", "oh skrrt{EH1 S K EY1 AA1 R AA1 R T IY1}"),
+    ],
+)
+def test_earlier_takes_are_refined_with_the_words_that_they_sing(lyric, as_read_by_0_2, tmp_path):
+    deaf = ScriptedRecognizer("")
+    old = suggest(as_read_by_0_2, takes=1, generations=0, seed=0, recognizer=deaf, out=tmp_path / "old")
+    folder = edited(tmp_path / "old", tmp_path, lambda record: record.update(lyric=lyric))
+    new = refine(folder, 1, takes=1, generations=0, recognizer=deaf)
+    assert [line.phonemes for line in new[0].renderer.lines] == [own.phonemes for own in old[0].renderer.lines]

@@ -159,9 +159,8 @@ def _frames_of_part(
     if isinstance(source, bytes):
         return 0, before + seconds
     if stated and stated - seconds > _SLACK_SECONDS + _SLACK_SHARE * stated:
-        raise VocalFlowsError(
-            f"{source.name} is cut short: it holds {before + seconds:.1f} s of the {before + stated:.1f} s in its header."
-        )
+        held = f"{before + seconds:.1f} s of the {before + stated:.1f} s"
+        raise VocalFlowsError(f"{source.name} is cut short: it holds {held} in its header.")
     if container.format.name == "mp3" and first is not None and last is not None:
         # Taggers append all kinds of things to an MP3, and some clip its last frame.
         is_broken = stated is None and headers.ends_inside_a_frame(bytes(first), bytes(last))
@@ -205,9 +204,10 @@ def _joined(blocks: Iterable[Samples]) -> Samples:
 
 
 def read_audio(source: Path | bytes, rate: int, *, longest: Seconds | None = None) -> Samples:
-    """Decode a file of any common format to mono at `rate`, on its own clock. One that was cut short is refused.
+    """Decode a file of any common format to mono at `rate`, on its own clock.
 
-    So is one that lasts longer than `longest`, by default `MAX_AUDIO_SECONDS`, before it is decoded.
+    One that was cut short is refused. So is one that lasts longer than `longest`, by default
+    `MAX_AUDIO_SECONDS`, before it is decoded.
     """
     polarity = Polarity()
     frames = map(polarity.measured, _frames(source, longest or MAX_AUDIO_SECONDS))

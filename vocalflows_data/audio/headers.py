@@ -39,11 +39,11 @@ def stated_seconds(container: av.container.InputContainer, file: BinaryIO) -> fl
     if stream.duration and stream.time_base:
         seconds = float(stream.duration * stream.time_base)
     elif container.duration and len(container.streams) == 1:
-        # Matroska states when it ends.
-        start = container.start_time if container.format.name.startswith("matroska") else 0
-        seconds = (container.duration - max(0, start or 0)) / av.time_base
+        seconds = container.duration / av.time_base
     else:
         return None
+    if container.format.name.startswith(("matroska", "ogg")):  # they state when they end
+        seconds -= max(0, container.start_time or 0) / av.time_base
     if container.format.name in _BARE_STREAMS:
         # A guess never needs more bytes than the file has. The header of a file that was cut does.
         return seconds if seconds * (stream.bit_rate or 0) / 8 > 1.01 * size else None
@@ -106,7 +106,7 @@ def _tag_bytes(head: bytes) -> int:
 
 
 def next_mp3(file: BinaryIO, packet: av.Packet) -> int:
-    """Where the frames of another MP3 begin, if this packet is at the end of one that it was joined to, or 0."""
+    """Where the frames of the next of two joined MP3s begin, if this packet lies at the join, or 0."""
     head = bytes(packet)[:64]
     if packet.pos is None or not head:
         return 0

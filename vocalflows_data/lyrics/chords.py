@@ -33,7 +33,7 @@ _SETTING = re.compile(
 )
 _TABLATURE = re.compile(r"[A-Ga-g]?[#b]? ?[|:]?(?=.*---)[-\d|hpbrxsv/\\~^*(). ]{6,}(?:[x×] ?\d+)?")
 _FINGERING = re.compile(r"\b[xX\d](?:-?[xX\d]){5}\b")
-_BRACKETED = re.compile(r"\[ ?([^\[\]\s]{1,24}) ?\]|\(([^()\s]{1,24})\)|<([^<>\s]{1,24})>")
+_BRACKETED = re.compile(r"\[ ?([^\[\]\s]{1,24}) ?\]|\(([^()\[\]\s]{1,24})\)|<([^<>\s]{1,24})>")
 _MARKUP = re.compile(r"\[ch\][^\[\]]{1,24}\[/ch\]|\[/?tab\]")
 DIRECTIVE = re.compile(
     r"(?i)\{ ?(?:[a-z_]+ ?:[^{}]*|(?:start|end)_of_[^{}]+|[se]o[bcgtv]|chorus|new_\w+) ?\}"
@@ -116,8 +116,13 @@ def _has_solfa(row: str) -> bool:
 
 
 def _is_vocalise(row: str) -> bool:
-    """Such as "La La La"."""
-    return len(words := row.replace(",", "").split(" ")) > 1 and len(set(words)) == 1 and _has_solfa(row)
+    """Such as "La La La" or "A, B, C"."""
+    words = row.replace(",", "").split(" ")
+    if len(words) < 2 or not all(map(_ALSO_SUNG.fullmatch, words)):
+        return False
+    return ("," in row and "Am" not in words and "Em" not in words) or (
+        len({*words}) == 1 and _has_solfa(row)
+    )
 
 
 def _is_surely_chords(row: str, names: re.Pattern[str]) -> bool:
@@ -134,7 +139,7 @@ def _is_surely_chords(row: str, names: re.Pattern[str]) -> bool:
     letters = "".join(chords)
     is_spelling = letters in ascii_uppercase or is_listed(letters.lower()) or "-" in row or len(chords) < 3
     return names is _LETTER_CHORD and (
-        not is_spelling or ("Am" in chords or "Em" in chords) and letters != "AmA"
+        not is_spelling or (("Am" in chords or "Em" in chords) and letters != "AmA")
     )
 
 

@@ -28,7 +28,7 @@ class StampedWord(NamedTuple):
 
 
 def is_lrc(text: str) -> bool:
-    """Whether a third of the rows that are not metadata start with a time stamp. Others may translate them."""
+    """Whether a third of the rows, metadata aside, start with a time stamp. Others may translate them."""
     rows = _rows(text)
     stamped = sum(bool(_STAMP.match(row)) for row in rows)
     return stamped > 0 and 3 * stamped >= len(rows) + (stamped == 1)

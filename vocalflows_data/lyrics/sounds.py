@@ -2,6 +2,8 @@
 
 import re
 
+from vocalflows_data.lyrics.sections import is_sung_aside
+
 _BRACKETED = re.compile(
     r"\[[^\[\]\n]{1,60}\]|\([^()\n]{1,60}\)|<\|?[A-Za-z_]{2,20}\|?>|【[^【】\n]{1,20}】|\*[A-Za-z ]{1,40}\*"
 )
@@ -14,15 +16,21 @@ _SOUND = re.compile(
 _SUNG = re.compile(
     r"(?i)\b(?:i|me|my|you|your|we|us|our|it|that|this|the|to|o+h+|a+h+|yeah|hey|la|na|baby|love|sweet|now)\b"
 )
+# In square brackets, these also make a caption: [door slams], [birds chirping], [soft piano].
+_CAPTION = re.compile(
+    r"(?i)(?:[^s]s|ing)\W*$|\b(?:guitar|piano|drum|beat|melody|song|sound|audio|language)\b"
+)
+_BLEEP = re.compile(r"\[\s?_+\s?\]")  # YouTube's
 
 
 def without_sound_tags(text: str) -> str:
-    """Words in round brackets are sung unless they name a sound, and in others only if they read as a lyric."""
-    return _BRACKETED.sub(_kept, text)
+    """Words in round brackets are sung unless they name a sound; in others, only if they read as a lyric."""
+    return _BRACKETED.sub(_kept, _BLEEP.sub("****", text))
 
 
 def _kept(match: re.Match[str]) -> str:
     text, inside_word = match[0], match.string[match.start() - 1 : match.start()].isalpha()
     if _SUNG.search(text):
         return text
-    return " " if _SOUND.search(text) or not (text[0] in "(*" or inside_word) else text
+    is_sung = text[0] in "(*" or inside_word or (is_sung_aside(text) and not _CAPTION.search(text))
+    return text if is_sung and not _SOUND.search(text) else " "

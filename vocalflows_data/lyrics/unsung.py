@@ -22,14 +22,16 @@ _JOB = (
     "artists?|album|title|translation|publisher|label|source|vocals|"
     "paroles|musique|letra|m[uú]sica|musik|melodie|testo"
 )
+_AND = r"(?:,?\ and\ |\ ?[&/+,]\ ?|\ (?:et|y|und|e)\ )"
 _CREDIT = re.compile(
-    rf"""(?ix) (?: (?:original\ |english\ )? (?:{_JOB}) \.? (?:(?:,?\ and\ |\ ?[&/+,]\ ?|\ (?:et|y|und|e)\ )(?:{_JOB}))*
+    rf"""(?ix) (?: (?:original\ |english\ )? (?:{_JOB}) \.? (?:{_AND}(?:{_JOB}))*
                    (?:\ by\b:?|\ ?[:：]|\ (?:de|von|di|par)\b) | (?P<bare>by\b:?) ) \s* (?P<names>.+)"""
 )
 _NOTICE = re.compile(
-    r"""(?ix) [©℗] | ^\([cp]\)\ ?\d{4} | \bcopyright\W*(?:\(c\)|\d{4}|$) | all\ rights\ reserved | used\ (?:by|with)\ permission
-      | \bccli\b | https?:// | \bwww\.\w | \(public\ domain\) | ^public\ domain\W*$ | \bcc[ -]by\b | creative\ commons
-      | ^(?:lyrics\ )?(?:licensed|provided|powered)\ (?:&\ provided\ )?(?:by|under)\b | ^traditional\W*$"""
+    r"""(?ix) [©℗] | ^\([cp]\)\ ?\d{4} | \bcopyright\W*(?:\(c\)|\d{4}|$) | all\ rights\ reserved
+      | used\ (?:by|with)\ permission | \bccli\b | https?:// | \bwww\.\w | \bcc[ -]by\b | creative\ commons
+      | \(public\ domain\) | ^(?:public\ domain|traditional)\W*$
+      | ^(?:lyrics\ )?(?:licensed|provided|powered)\ (?:&\ provided\ )?(?:by|under)\b"""
 )
 _FOREIGN_CREDIT = re.compile(r"(\S{1,8}(?: ?[A-Za-z ]{1,20})?) ?[:：]")
 _MINOR_WORD = re.compile(
@@ -39,16 +41,19 @@ _UNDERLINE, _HEADING = re.compile(r"[=~_-]{3,}"), re.compile(r"#{1,3} \S.*")
 _HEADER_ROWS = 6
 
 _ROLE = re.compile(
-    "(?:both|all|together|everyone|duet|choir|ensemble|company|lead|backing|backup|bg|bv|male|female|m[ae]n|wom[ae]n|"
-    r"boys|girls|he|she|him|her|singer|voice|vocals?|soloist|narrator|soprano|alto|tenor|spoken|sung|[mfd]|v\d+)"
+    "both|all|together|everyone|duet|choir|ensemble|company|lead|backing|backup|bg|bv|male|female|m[ae]n|"
+    "wom[ae]n|boys|girls|he|she|him|her|singer|voice|vocals?|soloist|narrator|soprano|alto|tenor|spoken|sung|"
+    r"[mfd]|v\d+"
 )
 _NAME = r"(?:[^\W_][\w'’.$-]{0,20})"
 _LABEL = re.compile(
-    rf"[(*_]{{0,2}}(?P<names>{_NAME}(?:(?: ?[&+/,] ?| ){_NAME}){{0,5}})(?: ?\([^()]{{1,30}}\))?[*_]{{0,2}} ?[:：]"
-    r"(?![\d/)])[*_]{0,2}(?:\)$)?\s*|(?:[(]|\[)(?P<aside>[^()\[\]]{2,30})\)$"
+    rf"""(?x) [(*_]{{0,2}} (?P<names>{_NAME}(?:(?:\ ?[&+/,]\ ?|\ ){_NAME}){{0,5}})
+              (?:\ ?\([^()]{{1,30}}\))? [*_]{{0,2}} \ ?[:：] (?![\d/)]) [*_]{{0,2}} (?:\)$)? \s*
+            | [(\[] (?P<aside>[^()\[\]]{{2,30}}) \)$"""
 )
 _VERSE_NUMBER = re.compile(
-    r"(?:(?:[Vv]\.? ?|#)?\(?(?P<number>\d{1,2}|[IVX]{1,4})(?P<mark>\.\)|[.):]| ?[-–] |$)(?!\d)|(?P<bare>\d{1,2})(?=\s+\W?[A-Z]))\s*"
+    r"""(?x) (?: (?:[Vv]\.?\ ?|\#)? \(? (?P<number>\d{1,2}|[IVX]{1,4}) (?P<mark>\.\)|[.):]|\ ?[-–]\ |$) (?!\d)
+               | (?P<bare>\d{1,2}) (?=\s+\W?[A-Z]) ) \s*"""
 )
 _ROMAN = ("I", "II", "III", "IV", "V", "VI", "VII", "VIII", "IX", "X", "XI", "XII")
 
@@ -195,7 +200,7 @@ def _is_shouted(label: re.Match[str], rows: Sequence[str]) -> bool:
 
 
 def _without_verse_numbers(rows: list[str]) -> Rows:
-    """Those that count up from 1 or 2. Without a mark after it, one must also open a stanza, as in a hymnal."""
+    """Those that count up from 1 or 2. One with no mark after it must also open a stanza."""
     counted: dict[int, re.Match[str]] = {}
     expected = (1, 2)
     for at, row in enumerate(rows):

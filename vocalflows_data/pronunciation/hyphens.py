@@ -12,9 +12,9 @@ from vocalflows_data.pronunciation.usage import COMMON, log_chance
 _SEAM = re.compile("[-–·‧_~]+")
 _PIECES = re.compile(rf"(?<![a-z'])[a-z']+(?:{_SEAM.pattern}[a-z']+)+")
 # Sheet music spaces its hyphens, and a chord sheet stretches them to fit the chords.
-_SPACED_SEAM = re.compile(r"([ \t]{0,20}[-–‐_]{1,20}[ \t]{0,20})")
+_SPACED_SEAM = re.compile(r"([ \t]{0,20}[-–‐]{1,20}[ \t]{0,20})")
 _SPACED_PIECES = re.compile(rf"(?<![\w'’])[A-Za-z'’]+(?:{_SPACED_SEAM.pattern}[A-Za-z'’]+)+(?!\w)")
-_HAS_SPACED_SEAM = re.compile(r"[-–‐_][ \t]|[ \t][-–‐_]")
+_HAS_SPACED_SEAM = re.compile(r"[-–‐][ \t]|[ \t][-–‐]")
 _MOST_PIECES, _LONGEST_PIECE = 24, 20
 # In log probability. People seldom put a hyphen in "a part", and often in "a-part".
 _JOINED_BONUS, _HELD_COST, _DASH_COST = 0.7, 1.5, 1.5
@@ -45,7 +45,7 @@ def _closed_up(match: re.Match[str]) -> str:
     split = _SPACED_SEAM.split(match[0])
     written, seams = split[::2], split[1::2]
     pieces = [piece.lower().replace("’", "'") for piece in written]
-    if not _may_be_word(pieces):
+    if not _may_be_word(pieces) or (len(pieces) == 2 and written[1].istitle()):
         return match[0]
     bonus = -_DASH_COST if all(seam[0] == seam[-1] == " " for seam in seams) and len(seams) == 1 else 0.0
     groups = [slice(0, len(pieces))] if _whole_word(pieces, bonus) else _grouped(pieces, bonus)

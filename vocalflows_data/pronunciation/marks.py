@@ -16,7 +16,8 @@ _CENSORED = re.compile(
         (?: [a-z]+ (?:\*+[a-z]+)+ \**                  # f**k, sh*t
           | [a-z]+ \*{2,}                              # f***
           | \*{2,} [a-z]{1,4} | \*{3,}                 # **ck, ****
-          | [a-z]{0,6} (?=!?[\#@$%&]!?[\#@$%&!]) [\#@$%&!*]{2,} (?:[a-z]+|(?<!\w[\#@$%&]!))  # f@#k, #$%!
+          | [a-z]{1,6} [\#@$%] [\#@$%&!*]+ [a-z]+      # f@#k
+          | [a-z]{0,6} (?=[\#@$%&!*]{3}) !? (?P<sign>[\#@$%&]) [!*]? (?!(?P=sign)) [\#@$%&] [\#@$%&!*]+  # #$%!
           | [b-df-hj-np-tv-z]{1,2} [!\#] (?:t|ck|tch|nt|mn)[a-z]{0,3}                       # sh!t
           | (?P<start>[b-df-hj-np-tv-z]{1,2}) (?:-{2,}|_{2,}) (?!(?P=start))[a-z]{1,4}      # f--k
         ) (?:'[a-z]*)?
@@ -37,7 +38,7 @@ def without_emoticons(token: str) -> str:
 
 
 def split_censored(token: str) -> list[str]:
-    """A lower-case token, cut around its censored words. Those are at the odd places, with one `MASK` a gap."""
+    """A lower-case token, cut around its censored words. Those are at odd places, with one `MASK` a gap."""
     pieces, at = [], 0
     for match in _CENSORED.finditer(token):
         parts = match[0].split(MASK)
