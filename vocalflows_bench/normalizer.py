@@ -71,7 +71,7 @@ def _words(token: str) -> list[str]:
 
 def _standard(word: str) -> str:
     if MASK in word:
-        return word[0].strip(MASK) + MASK  # people leave different letters: f**k, f***
+        return word[0] + 2 * MASK  # people leave different letters: f**k, f***
     if word in _ELIDED:
         return _ELIDED[word]
     bare = unstretched(word.strip("'"))

@@ -13,6 +13,13 @@ from vocalflows_bench.normalizer import normalize
         ("sin thin cabin martin 'within'", "sin thin cabin martin within"),
         ("2 hearts\nin 1999", "two hearts in nineteen ninety nine"),
         ("go (go on) [now] x2", "go go on now x two"),
+        ("[Music] go [MUSIC PLAYING] on [Applause]", "go on"),
+        ("[BLANK_AUDIO] go (upbeat music) *laughs* on <unk> [door slams]", "go on"),
+        ("♪ [Musique] ♪ go [ Música ] <|nospeech|>", "go"),
+        ("(sweet music) (I hear music) [MESSAGE REDACTED]", "sweet music i hear music message redacted"),
+        ("beau-ti-ful ba-a-by, w-w-wait", "beautiful baby wait"),
+        ("well-known", "well known"),
+        ("f**k F*** f*ck **** [ __ ] <3", "f** f** f** *** ***"),
         ("Don’t we're were", "don't we're were"),
         ("'Cause cuz 'em 'til", "cause cause em till"),
         ("rock 'n' roll & rock'n'roll", "rock and roll and rock and roll"),
@@ -28,6 +35,6 @@ def test_normalize(text, normal):
 
 
 @settings(derandomize=True, deadline=None, max_examples=500)
-@given(st.text(max_size=20) | st.text("aoinmrgstd'.-2 夜", max_size=20))
+@given(st.text(max_size=20) | st.text("aoinmrgstd'.-2 夜*[]()", max_size=20))
 def test_normalizing_twice_changes_nothing(text):
     assert normalize(normalize(text)) == normalize(text)

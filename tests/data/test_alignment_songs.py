@@ -101,7 +101,9 @@ def test_another_songs_line_is_not_trusted_in_place_of_this_ones(align, whole):
 
 def test_a_title_and_credits_are_not_trusted_over_other_words(align):
     """The reader cannot tell these from a lyric."""
-    found = align(vocals_of(range(6)), f"a winter song\nfrom the album of that name\n{lyrics_of(range(2, 6))}")
+    found = align(
+        vocals_of(range(6)), f"a winter song\nfrom the album of that name\n{lyrics_of(range(2, 6))}"
+    )
     sung = len(lyrics_of(range(2, 6)).split())
     assert [word.doubtful for word in found.words()] == [True] * 9 + [False] * sung
 

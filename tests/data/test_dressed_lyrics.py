@@ -32,7 +32,7 @@ LOOKALIKES = (
     *("Music by the river", "Words: they fail me", "Written by the hand of fate", "By the way", "1, 2, 3, 4"),
     *("99 bottles on the wall", "Question: will you stay", "All rights and wrongs", "Key of my heart"),
     *("He said: never mind", "Time: it waits for no one", "Remember: we were young", "I", "Both of us"),
-    *("A, B, C", "Capo of the town", "(Ann)"),
+    *("A, B, C", "Capo of the town", "(Ann)", "Song by Strauss!"),
 )
 CHORDS = "A Am B7 Bb C C#m7 D Dsus4 E Em F Fmaj7 F#m7b5 G G/B E7#9 C6/9 Cadd9 Bdim Eaug A7(b9) D/F♯ N.C."
 CLEAN = "\n".join(LINES)
@@ -147,6 +147,8 @@ def test_a_line_that_only_looks_unsung_stays_wherever_it_is(line):
         "Here I Am\nWaiting By The Garden Gate\n\nLeave The Lamp On By The Door\nI Will Wander Home Again",
         "HERE I AM\n\nLEAVE THE LAMP ON BY THE DOOR\nMUSIC BY THE RIVER\nI WILL WANDER HOME ONCE MORE",
         "Monday: we were strangers\nTuesday: we were friends\n{}",
+        "{0}\nMusic by Irving Berlin\n{0}",
+        "{}\nHim: give my heart",
         "One: I saw you\nTwo: you saw me",
         "A B C D E F G\nH I J K L M N O P\nQ R S\nT U V",
         "Écoute: je suis là\nJe ne pars pas\nÉcoute: je suis là",

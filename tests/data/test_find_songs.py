@@ -35,6 +35,13 @@ def test_audio_is_paired_with_lyrics_and_stem(tmp_path):
     )
 
 
+def test_subtitles_are_lyrics_where_there_are_no_others(tmp_path):
+    fill(tmp_path, "a.mp3", "a.srt", "b.mp3", "b.vtt", "b.txt", "c.webm", "c.en-GB.vtt", "film.srt")
+    songs, (problem,) = find_songs(fill(tmp_path, "d.mp4", "d.en.srt", "d.fr.srt"))
+    assert [song.lyrics.name for song in songs] == ["a.srt", "b.txt", "c.en-GB.vtt"]
+    assert "several languages: rename the one that is sung to d.srt" in problem.cause
+
+
 def test_a_lone_stem_is_its_own_mix(tmp_path):
     (song,), _ = find_songs(fill(tmp_path, "Blue.vocals.wav", "Blue.txt"))
     assert files(song) == ("Blue.vocals.wav", "Blue.vocals.wav", "Blue.txt")

@@ -18,7 +18,7 @@ WORDS = (
 COMPOUNDS = (
     "well-known merry-go-round mother-in-law twenty-one no-one hip-hop good-night ice-cream go-on so-called "
     "la-la-la na-na sha-la-la oh-oh-ohh no-no-no bye-bye la-la-land do-re-mi doo-wop uh-huh na-na-nah b-boy "
-    "x-ray t-shirt d-i-s-c-o star-crossed one-eyed blue-green a-shearing"
+    "x-ray t-shirt d-i-s-c-o star-crossed one-eyed blue-green a-shearing good-lookin' sea-dogs"
 )
 
 
@@ -51,6 +51,12 @@ def sung(text):
             ("lo___ve", "love"),
             ("you-ou", "you"),
         ],
+        *[
+            ("mem-'ries", "mem'ries"),
+            ("wan-der'd", "wander'd"),
+            ("dream-less", "dreamless"),
+            ("a-far", "afar"),
+        ],
         *[("w-w-wait", "wait"), ("Ch-ch-changes", "changes"), ("b-b-ba-by", "baby"), ("th-that's", "that's")],
     ],
 )
@@ -60,10 +66,7 @@ def test_a_word_in_pieces_is_one_word(written, word):
     assert vocalflows.wer(written, word) == vocalflows.wer(word, written) == 0
 
 
-@pytest.mark.parametrize(
-    "written",
-    COMPOUNDS.split()
-)
+@pytest.mark.parametrize("written", COMPOUNDS.split())
 def test_a_compound_keeps_its_parts(written):
     assert spoken_words(written) == tuple(written.split("-"))
 
@@ -73,7 +76,16 @@ def test_syllables_inside_a_compound_are_joined():
 
 
 @pytest.mark.parametrize(
-    "text", ["day_ lights", "the sun - Light it up", "hello - goodbye", "no - not me", "let me in - to stay", "I - I know", "so - low"]
+    "text",
+    [
+        "day_ lights",
+        "the sun - Light it up",
+        "hello - goodbye",
+        "no - not me",
+        "let me in - to stay",
+        "I - I know",
+        "so - low",
+    ],
 )
 def test_a_dash_between_words_stays(text):
     assert parse_lyrics(text).text == text

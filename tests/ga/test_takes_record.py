@@ -81,8 +81,9 @@ def test_a_newer_record_is_not_called_damaged(change, tmp_path):
     ],
 )
 def test_earlier_takes_are_refined_with_the_words_that_they_sing(lyric, as_read_by_0_2, tmp_path):
-    deaf = ScriptedRecognizer("")
-    old = suggest(as_read_by_0_2, takes=1, generations=0, seed=0, recognizer=deaf, out=tmp_path / "old")
+    old = suggest(as_read_by_0_2, takes=1, generations=0, seed=0, out=tmp_path / "old")
     folder = edited(tmp_path / "old", tmp_path, lambda record: record.update(lyric=lyric))
-    new = refine(folder, 1, takes=1, generations=0, recognizer=deaf)
-    assert [line.phonemes for line in new[0].renderer.lines] == [own.phonemes for own in old[0].renderer.lines]
+    new = refine(folder, 1, takes=1, generations=0)
+    assert [line.phonemes for line in new[0].renderer.lines] == [
+        own.phonemes for own in old[0].renderer.lines
+    ]

@@ -73,7 +73,7 @@ def _opened(source: Path | bytes, start: int = 0) -> Iterator[tuple[InputContain
                 raise VocalFlowsError(f"Cannot read {name} as audio: the file is empty.")
         # A file object, because FFmpeg reads a name with a colon in it as a URL.
         with source.open("rb") if isinstance(source, Path) else io.BytesIO(source) as file:
-            content = file
+            content: BinaryIO = file
             if (end := headers.end_of_chunks(file)) or start:
                 content = cast(BinaryIO, _Excerpt(file, start, end or file.seek(0, io.SEEK_END)))
             with av.open(

@@ -80,13 +80,17 @@ def _is_titled(text: str) -> bool:
     )
 
 
+def _is_notice(row: str) -> bool:
+    return bool(_NOTICE.search(row)) or is_setting(row)
+
+
 def _is_credit(row: str, *, capitals_tell: bool) -> bool:
     """ "Words by Ann Lee" is one, and "Music by the river" is not."""
-    if _NOTICE.search(row) or is_setting(row):
+    if _is_notice(row):
         return True
     if (foreign := _FOREIGN_CREDIT.match(row)) and is_foreign(foreign[1]):
         return True
-    if not (credit := _CREDIT.fullmatch(row.strip("()[]*_- "))) or credit["bare"]:
+    if not (credit := _CREDIT.fullmatch(row.strip("()[]*_- "))) or credit["bare"] or row[-1] in "!?":
         return False
     return _are_names(credit["names"], capitals_tell=capitals_tell)
 
@@ -104,6 +108,9 @@ def _without_credits(rows: list[str]) -> Rows:
     longer = [rows[at] for at in filled if len(_words(rows[at])) > 3]
     capitals_tell = 2 * sum(map(_is_titled, longer)) <= len(longer) + 1
     credits = {at for at in filled if _is_credit(rows[at], capitals_tell=capitals_tell)}
+    # In the middle of a song, "a song by Strauss" is sung.
+    if middle := [at for at in filled if at not in credits][_HEADER_ROWS - 1 : -_HEADER_ROWS + 1]:
+        credits -= {at for at in credits if middle[0] < at < middle[-1] and not _is_notice(rows[at])}
     gone = {*credits, *_header(rows, filled, credits, capitals_tell=capitals_tell)}
     # A credit runs on over the rows below it: "Songwriters:", then names, then a publisher.
     if capitals_tell and credits:
@@ -159,10 +166,11 @@ def _without_singers(rows: list[str]) -> Rows:
         if label["names"]:
             after[label["names"]].add(rows[at][label.end() :] or "".join(rows[at + 1 : at + 2]))
     singers = {names for names in after if _is_singer(names)}
-    roles = {names for names in singers if all(map(_ROLE.fullmatch, _name_words(names)))}
+    roles = [names for names in singers if all(map(_ROLE.fullmatch, _name_words(names)))]
+    has_role = any(_is_titled(names) and names not in ("Him", "Her") for names in roles)
     opens = next((at for at, row in enumerate(rows) if _words(row) and not split_tag(row)[0]), None)
     is_named_first = opens in labels and any(map(is_name, _name_words(labels[opens]["names"] or "")))
-    if sum(len(after[names]) for names in singers) < 2 and not is_named_first and not roles:
+    if sum(len(after[names]) for names in singers) < 2 and not is_named_first and not has_role:
         singers = set()
     # The parts of a musical are often ordinary words, but they come back, or are in capitals.
     recurring = {names for names, texts in after.items() if len(texts) > 1 and _is_titled(names)}

@@ -6,8 +6,8 @@ from functools import reduce
 from itertools import pairwise
 
 from vocalflows_data.pronunciation.dictionary import is_listed
-from vocalflows_data.pronunciation.spellings import unstretched
-from vocalflows_data.pronunciation.usage import COMMON, log_chance
+from vocalflows_data.pronunciation.spellings import is_derived, unstretched
+from vocalflows_data.pronunciation.usage import COMMON, RARE, log_chance
 
 _SEAM = re.compile("[-–·‧_~]+")
 _PIECES = re.compile(rf"(?<![a-z'])[a-z']+(?:{_SEAM.pattern}[a-z']+)+")
@@ -59,10 +59,11 @@ def _may_be_word(pieces: Sequence[str]) -> bool:
 
 
 def _chance(word: str) -> float | None:
-    """None unless it is in the dictionary, with or without its quotes and a dropped g."""
+    """None unless it is a form of a dictionary word, with or without its quotes and a dropped g."""
     bare = word.strip("'")
     spellings = (word, bare, bare + "g") if bare.endswith("in") else (word, bare)
-    return max((log_chance([each]) for each in spellings if is_listed(each)), default=None)
+    chances = [log_chance([each]) for each in spellings if is_listed(each)]
+    return max(chances, default=RARE if is_derived(word) else None)
 
 
 def _whole_word(pieces: Sequence[str], bonus: float) -> str | None:
@@ -80,6 +81,10 @@ def _whole_word(pieces: Sequence[str], bonus: float) -> str | None:
     best = max(scores, key=lambda word: scores[word])
     if repeats and scores[best] < COMMON:
         return None
+    if not is_listed(best) and pieces[-1] != "less" and all(log_chance([each]) > COMMON for each in pieces):
+        return None  # "star-crossed", though the dictionary has "starcross"
+    if pieces[0] == "a" and bonus > 0 and is_listed(plain):  # "a far" is the likelier, but has no hyphen
+        return plain
     return best if scores[best] + bonus > log_chance([piece.strip("'") for piece in pieces]) else None
 
 

@@ -39,6 +39,11 @@ def respell(word: str) -> Symbols | None:
     return None
 
 
+def is_derived(word: str) -> bool:
+    """Whether it is a dictionary word with an ending, or with an apostrophe for a letter."""
+    return bool(_with_ending(word) or _elided(word))
+
+
 def unstretched(word: str) -> str:
     """A word without the letters that were added to show a held note: "looove" is "love"."""
     if is_listed(word):

@@ -11,7 +11,7 @@ from vocalflows_data.pronunciation.dictionary import is_listed
 
 # Log probabilities, to base 10.
 COMMON = -5.5  # about the 10,000 most frequent words
-_ONLY_LISTED, _UNKNOWN = -7.5, -10.0
+RARE, _UNKNOWN = -7.5, -10.0  # in the dictionary alone, and in neither
 _NAME_GAIN = 0.7
 _LOG_BASE = 4.3427e-5  # the model's own base is 1.0001
 
@@ -33,7 +33,7 @@ def is_ordinary_word(word: str) -> bool:
 def _after(before: Sequence[str], word: str) -> float:
     if not is_listed(word):
         return _UNKNOWN
-    return max(_ONLY_LISTED, float(_model().prob([word, *reversed(before)])) * _LOG_BASE)
+    return max(RARE, float(_model().prob([word, *reversed(before)])) * _LOG_BASE)
 
 
 @cache

@@ -35,7 +35,8 @@ SPLEETER_MODEL = "spleeter:2stems"
 _SPLEETER_COMMAND = ("spleeter", "separate", "-p", SPLEETER_MODEL, "-o", "{output}", "{input}")
 _SPLEETER_ADVICE = (
     "Spleeter needs FFmpeg, a connection for its first run, and an environment of its own: "
-    "run `pipx install --python python3.11 spleeter`."
+    "run `pipx install --python python3.11 spleeter`. "
+    "It installs on neither Apple silicon nor Windows: there, use --separator demucs."
 )
 
 

@@ -1,6 +1,8 @@
 """Pairs the audio files of one directory with their lyrics and stems."""
 
+import re
 import unicodedata
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path, PureWindowsPath
@@ -18,6 +20,8 @@ AUDIO_EXTENSIONS = (
     *(".webm", ".mp4"),
 )
 LYRICS_EXTENSIONS = (".lrc", ".txt", ".srt", ".vtt", ".ass")
+# Downloaders and players name subtitles by their language: NAME.en.vtt, NAME.pt-BR.srt.
+_LANGUAGE_SUBTITLES = re.compile(r"(.+)\.[a-z]{2,3}(?:[-_]\w+)?\.(?:srt|vtt|ass)")
 _VIDEO_EXTENSIONS = (".webm", ".mp4")
 _STEM = ".vocals"
 # What separators leave beside a stem.
@@ -88,12 +92,21 @@ def match_key(name: str) -> str:
 def _pair_by_name(
     audio: dict[str, Path], texts: dict[str, Path], taken: set[str]
 ) -> Iterator[Pair | Unpaired]:
+    subtitles = defaultdict(list)
+    for path in texts.values():
+        if named := _LANGUAGE_SUBTITLES.fullmatch(match_key(path.name)):
+            subtitles[named[1]].append(path)
     for name in sorted({name.removesuffix(_STEM) for name in audio if name not in taken} - taken):
         vocals = audio.get(name + _STEM)
         mix = audio.get(name) or audio[name + _STEM]
         shared_name = mix.stem[: -len(_STEM)] if mix == vocals else mix.stem
         if lyrics := texts.get(name) or texts.get(name + _STEM):
             yield Pair(shared_name, mix, vocals, lyrics)
+        elif len(subtitles[name]) == 1:
+            yield Pair(shared_name, mix, vocals, subtitles[name][0])
+        elif subtitles[name]:
+            remedy = f"rename the one that is sung to {shared_name}{subtitles[name][0].suffix}"
+            yield Unpaired(mix, f"It has subtitles in several languages: {remedy}.")
         elif not name.endswith(_BACKING) and not (taken and mix.suffix.lower() in _VIDEO_EXTENSIONS):
             remedy = f"put {shared_name}.txt or {shared_name}.lrc beside it"
             if f"{name}.txt" == LEXICON_NAME:

@@ -154,6 +154,16 @@ def test_a_missing_program_stops_the_run_and_names_the_command(world, run, tmp_p
         run(blue)
 
 
+def test_a_download_that_needs_deno_names_the_command_and_the_others_go_on(world, run):
+    world.lrclib("Ann", "Blue")
+    says = "Some YouTube downloads require Deno."
+    result = run(
+        Track("Ann", "Blue", url=world.spotify("Ann", "Blue", says=says)["url"]), world.song("Bo", "Red")
+    )
+    assert result.downloaded == 1
+    assert "run spotdl --download-deno" in result.left_out[0].cause
+
+
 def test_names_are_never_options_paths_or_formulas(world, run, tmp_path):
     artist, title = "--output=/", "=album:../x.spotdl"
     world.lrclib(artist, title)
