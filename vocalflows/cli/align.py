@@ -19,7 +19,11 @@ def add_align(commands: Commands) -> None:
     parser = add_command(commands, "align", "Time each word of a song.", _align)
     parser.add_argument("audio", type=Path, metavar="AUDIO")
     parser.add_argument(
-        "lyrics", type=Path, nargs="?", metavar="LYRICS", help="a text or LRC file (default: transcribe them)"
+        "lyrics",
+        type=Path,
+        nargs="?",
+        metavar="LYRICS",
+        help="text, LRC or subtitles (default: transcribe them)",
     )
     parser.add_argument("--language", help="a code such as en or fr (default: detected)")
     parser.add_argument(
