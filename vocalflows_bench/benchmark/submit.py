@@ -98,14 +98,18 @@ def read_submission(path: Path) -> tuple[Result | alignment.AlignmentResult, str
 
 
 def checked(run: str | Path) -> Submission:
-    """A run with all its texts, provided that they give the scores which it states."""
+    """A run with all its texts, provided that they give the scores which it states.
+
+    Scores under an earlier normaliser cannot be repeated, and are replaced.
+    """
     stated, texts = read_result(Path(run))
-    if replace(_rescored(stated, texts), alt_eval=stated.alt_eval) != stated:
+    result = replace(_rescored(stated, texts), alt_eval=stated.alt_eval)
+    if result != stated and stated.normalizer_version >= result.normalizer_version:
         raise VocalFlowsError(
             f"{RESULT} in {run} does not follow from its {PREDICTIONS} under this release: "
             "score them again with `bench score`."
         )
-    return Submission(stated, texts)
+    return Submission(result, texts)
 
 
 def _content_of(submission: Submission) -> bytes:

@@ -122,7 +122,8 @@ def test_a_submission_and_a_run_are_read_however_they_were_saved(encoding, tmp_p
 @pytest.mark.parametrize(
     ("license", "checksum"), [("CC-BY-4.0", "5d21406cf766"), ("unknown", "91d4be23b94c")]
 )
-def test_a_submission_has_the_name_that_0_2_0_gave_it(license, checksum, tmp_path):
+def test_a_submission_has_the_name_that_0_2_0_gave_it(license, checksum, tmp_path, monkeypatch):
+    monkeypatch.setattr("vocalflows_bench.benchmark.score.NORMALIZER_VERSION", 1)
     file = submitted(tmp_path, "model", ONE_LOST, corpus_of(license=license))
     assert file.name == f"model-song-mix-{checksum}.json"
 
