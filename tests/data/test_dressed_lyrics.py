@@ -144,6 +144,10 @@ def test_a_line_that_only_looks_unsung_stays_wherever_it_is(line):
     [
         "Hallelujah\n\n{}",
         "Oh, Mary Jane,\n\n{}",
+        "One, Two, Three\n\n{}",
+        "LET'S GO\n\n{}",
+        "Girls: they never call\n{}\nAll rights reserved for the one I love\n\nWritten by You",
+        "(Maria)\n{}\n(Gloria)\nA-D-H-D",
         "Here I Am\nWaiting By The Garden Gate\n\nLeave The Lamp On By The Door\nI Will Wander Home Again",
         "HERE I AM\n\nLEAVE THE LAMP ON BY THE DOOR\nMUSIC BY THE RIVER\nI WILL WANDER HOME ONCE MORE",
         "Monday: we were strangers\nTuesday: we were friends\n{}",
@@ -164,6 +168,10 @@ def test_whole_lyrics_that_look_dressed_stay(text):
         "Capo on 2nd fret\nTuning: E A D G B E\nIntro: G C D x2\nG\n{0}\nA\n{1}",
         "G C\n{0}\nD G\n{1}",
         "G C D\n{0}\n{1}",
+        "G - C - D\n{0}\n{1}",
+        "G-C-D\n{0}\nC-G\n{1}",
+        "Difficulty: easy\nChords:\nIntro G C D x2\nC  /B  Am  /G\n{0}\nG↓ Gdom7↓\n{1}\nSolo Am F",
+        "{{sot}}\nlet it ring\n{{eot}}\nLeave the lamp on by the gar[D G]den gate\n{1}",
         "G  320003\nAm x02210\n\n[Intro] | G / / / | % | Am . . . |\ne|---0-2h3-|\nB|-1-----x---|\n{0}\n{1}",
         "[tab][ch]G[/ch] [ch]Am[/ch]\n{0}[/tab]\n{1}",
         "Lam     Fa   Do\n{0}\nSol7\n{1}",
@@ -173,6 +181,33 @@ def test_whole_lyrics_that_look_dressed_stay(text):
 )
 def test_other_chord_sheets(sheet):
     assert lines_of(sheet.format(*LINES)) == list(LINES[:2])
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "ANN\n{0}\n\nBOB\n{1}",
+        "(Ann) {0}\n(Both) {1}",
+        "ANN. {0}\nBOB. {1}",
+        "Ann - {0}\nBoth - {1}",
+        "ann: {0}\nbob: {1}",
+        "[00:01.00]男：{0}\n[00:05.00]合：{1}",
+        "[00:01.00]# {0}\n[00:05.00]{1} #",
+        "[00:01.00]{0}【把灯留在门边】\n[00:05.00]{1}/我会晚些回家",
+        "Strophe 1\n{0}\n\nRefrain\n{1}",
+        "{0}\n{1}\n\nJohn Newton (1725-1807)\nSubmit Corrections",
+    ],
+)
+def test_other_labels(text):
+    assert lines_of(text.format(*LINES)) == list(LINES[:2])
+
+
+@pytest.mark.parametrize(
+    "text", ["[1000,900]I (1000,200)ran", "0:00:01.000,0:00:03.000\nI ran", '<tt xmlns="x"><p>I ran</p></tt>']
+)
+def test_times_in_another_format_are_refused_and_not_sung(text):
+    with pytest.raises(VocalFlowsError, match="convert them to SRT or LRC"):
+        parse_lyrics(text)
 
 
 def test_a_chorus_of_a_chord_sheet_is_repeated():
@@ -227,6 +262,8 @@ def test_a_subtitle_with_a_broken_time_is_refused():
 TRANSLATED = {
     "same stamp": lambda a, b, start, _: f"[{lrc_time(start)}]{a}\n[{lrc_time(start)}]{b}",
     "just after": lambda a, b, start, _: f"[{lrc_time(start)}]{a}\n[{lrc_time(start + 0.01)}]{b}",
+    "same row": lambda a, b, start, _: f"[{lrc_time(start)}]{a} / {b}",
+    "in brackets": lambda a, b, start, _: f"[{lrc_time(start)}]{a} ({b})",
     "no stamp": lambda a, b, start, _: f"[{lrc_time(start)}]{a}\n{b}",
     "two, unstamped": lambda a, b, start, _: f"[{lrc_time(start)}]{a}\n{b}\n{b}",
     "at the end": lambda a, b, start, end: f"[{lrc_time(start)}]{a}\n[{lrc_time(end)}]{b}",
@@ -251,6 +288,12 @@ def test_a_translation_at_the_end_of_its_row_or_under_a_subtitle_is_left_out():
     assert lines_of(
         "".join(f"00:00:1{n},000 --> 00:00:1{n},900\n{a}\n{c}\n\n" for n, (a, _, c) in pairs)
     ) == list(LINES)
+
+
+def test_a_line_that_the_translator_copied_is_sung_once():
+    pairs = [*zip(LINES, SPANISH, strict=True), *[("Oh yeah", "Oh yeah")] * 3]
+    text = "\n".join(f"[00:1{n}.00]{a}\n[00:1{n}.00]{b}" for n, (a, b) in enumerate(pairs))
+    assert lines_of(text) == [a for a, _ in pairs]
 
 
 def test_a_duet_a_wrapped_line_and_backing_vocals_are_no_translation():
@@ -310,6 +353,6 @@ def test_a_chart_is_read_in_the_encoding_that_it_names_unless_it_was_saved_as_un
 
 
 def test_an_unknown_encoding_is_refused_by_name(tmp_path):
-    (path := tmp_path / "a.txt").write_text("#ENCODING:Locale\n#BPM:300\n: 0 2 1 café\nE", "cp1252")
-    with pytest.raises(VocalFlowsError, match="#ENCODING:Locale"):
+    (path := tmp_path / "a.txt").write_text("#ENCODING:Mine\n#BPM:300\n: 0 2 1 café\nE", "cp1252")
+    with pytest.raises(VocalFlowsError, match="#ENCODING:Mine"):
         read_lyrics(path)

@@ -18,7 +18,8 @@ WORDS = (
 COMPOUNDS = (
     "well-known merry-go-round mother-in-law twenty-one no-one hip-hop good-night ice-cream go-on so-called "
     "la-la-la na-na sha-la-la oh-oh-ohh no-no-no bye-bye la-la-land do-re-mi doo-wop uh-huh na-na-nah b-boy "
-    "x-ray t-shirt d-i-s-c-o star-crossed one-eyed blue-green a-shearing good-lookin' sea-dogs"
+    "x-ray t-shirt d-i-s-c-o star-crossed one-eyed blue-green a-shearing good-lookin' sea-dogs "
+    "do-or-die d-day he-man pa-pa-pa"
 )
 
 
@@ -113,6 +114,9 @@ def test_any_word_cut_at_its_syllables_or_stuttered_reads_as_itself():
         "#$%!",
         "sh!t",
         "f--k",
+        "f---",
+        "a$$",
+        "f∗∗k",
         "**ck",
     ],
 )
@@ -122,7 +126,7 @@ def test_a_censored_word_is_one_word_that_cannot_be_sung(word):
     assert len(line.tokens[2].spoken) == 1 and not line.tokens[2].guessed
     assert vocalflows.wer(line.text, "what the heck is this") == 0.2
     with pytest.raises(VocalFlowsError, match="censored word"):
-        pronounce_line(word)
+        pronounce_line(line.text)
 
 
 def test_braces_give_a_censored_word_its_phonemes():
@@ -149,10 +153,14 @@ def test_other_signs_are_not_sung(text, words):
 
 
 @pytest.mark.parametrize(
-    "noise", ["skrrt", "skrt", "skrrrrt", "brrt", "pfft", "tsk", "hmph", "psh", "bzzt", "grrr"]
+    "noise", ["skrrt", "skrt", "skrrrrt", "brrt", "pfft", "tsk", "hmph", "psh", "bzzt", "grrr", "prrr"]
 )
 def test_a_noise_is_one_syllable(noise):
     assert len(pronounce(noise).syllables) == 1
+
+
+def test_a_bleep_is_a_censored_word():
+    assert sung("what the [ __ ] is [Bleep]") == "what the * is *"
 
 
 def test_initials_are_still_spelled_out():

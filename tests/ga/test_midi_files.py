@@ -14,6 +14,7 @@ ODD_EVENTS = (
     *(b"\xff\x59\2\x08\0", b"\xff\x59\2\0\xff", b"\xff\x59\1\0", b"\xff\x59\0"),  # key signatures
     *(b"\xff\x58\2\4\2", b"\xff\x58\3\4\2\x18", b"\xff\x58\0", b"\xff\x58\4\0\0\0\0"),  # time signatures
     *(b"\xff\x51\2\4\2", b"\xff\x54\5" + b"\xff" * 5, b"\xff\0\1\1", b"\xff\x60\1\1", b"\xff\1\3\x81\xe9\0"),
+    *(b"\xff\x51\3\0\0\0", b"\xff\x58\4\4\xff\x18\x08"),
     *(b"\xf0\3\x7e\xff\xf7", b"\xf7\1\xfa", b"\xf8", b"\xfe", b"\xf2\1\1"),
 )
 

@@ -32,6 +32,11 @@ __all__ = [
 
 MAX_LYRICS_BYTES = 1_000_000
 MAX_LINE_CHARACTERS = 10_000  # room for a whole song pasted with no line breaks
+# QRC and YRC, MicroDVD, SBV and an SRT with broken arrows; TTML and SAMI. Their times would be read as words.
+_OTHER_TIMES = re.compile(
+    r"^(?:\[\d+,\d+\]|\{\d+\}\{\d+\}|\d+:\d\d:\d\d[.,]\d+ ?[-,–—→])|<(?:tt|sami)[ >]",
+    re.MULTILINE | re.IGNORECASE,
+)
 
 
 def parse_lyrics(text: str) -> Lyrics:
@@ -45,6 +50,8 @@ def parse_lyrics(text: str) -> Lyrics:
     text = re.sub(r"&#?\w{1,10};", lambda entity: html.unescape(entity[0]), text)
     formats = (is_ultrastar, parse_ultrastar), (is_subtitles, parse_subtitles), (is_lrc, parse_lrc)
     parse = next((parse for is_format, parse in formats if is_format(text)), parse_plain)
+    if parse is parse_plain and (times := _OTHER_TIMES.search(text)):
+        raise VocalFlowsError(f"Timed lyrics with {times[0]!r} cannot be read: convert them to SRT or LRC.")
     return Lyrics(tuple(parse(text)))
 
 

@@ -9,7 +9,9 @@ from vocalflows_data.pronunciation.dictionary import is_listed
 # What a chord looks like. Sheets have more kinds than can be played, so a shape serves better than a list.
 _SIGN = "(?:##|bb|[#b♯♭])?"
 _STEP = r"(?:1[13]|[24-79])"
-_QUALITY = rf"(?:maj|Maj|min|mi|ma|dim|aug|sus|add|alt|no[35]|[mM°øΔ+-]|o(?=7)|[#b♯♭/]?{_STEP}|[(),]){{0,12}}"
+_QUALITY = (
+    rf"(?:maj|Maj|min|mi|ma|dim|aug|dom|sus|add|alt|no[35]|[mM°øΔ+-]|o(?=7)|[#b♯♭/]?{_STEP}|[(),]){{0,12}}"
+)
 _LETTER, _SOLFA = "[A-H]", "(?:D[oO]|R[eéE]|M[iI]|F[aA]|S(?:ol|OL)|L[aA]|S[iI])"
 _CHORD = rf"(?:{{0}}){_SIGN}{_QUALITY.replace('{0,12}', '{{0,12}}')}(?:/(?:{{0}}){_SIGN})?\*?"
 _NO_CHORD = r"N\.?C\.?|n\.c\.|N/C"
@@ -19,22 +21,28 @@ _ANY_CHORD = re.compile(rf"{_CHORD.format(f'{_SOLFA}|{_LETTER}')}|{_NO_CHORD}")
 _ALSO_SUNG = re.compile(
     rf"(?:{_LETTER}|{_SOLFA}|Am|AM|Em|Ab|Ami|Ama|Emma|Emi|Gma|Mima|Lama|Fama|Sim|Dom)[,-]?"
 )
-_BAR_SIGNS = re.compile(r"[|:/%.\-–>~*()\[\],]+")
-_ASIDE = re.compile(r"(?i)\(?(?:[x×] ?\d+|\b\d+ ?[x×])\)?(?!\w)|\((?:hold|riff|stop|mute|let ring|once)\)")
+_BAR_SIGNS = re.compile(rf"[|:/%.\-–>~*()\[\],]+|/{_LETTER}{_SIGN}")  # or a change of the bass alone
+_ASIDE = re.compile(
+    r"(?i)\(?(?:[x×] ?\d+|\b\d+ ?[x×])\)?(?!\w)|\((?:hold|riff|stop|mute|let ring|once)\)|[↓↑→]"
+)
 _PART = re.compile(
-    r"(?i)\W{0,2}(?:intro|outro|interlude|instrumental|solo|riff|break|ending|chords)\b[^:\]]{0,9}[:\]]?"
+    r"(?i)\W{0,2}(?:intro|outro|interlude|instrumental|solo|riff|break|ending|chords)\b"
+    r"(?:[^:\]]{0,9}[:\]]| \d)?"
 )
 _SECTION = re.compile(r"\[[^\[\]]{3,30}\]|[^\W\d][\w -]{2,20}:")
 _SETTING = re.compile(
     r"""(?ix) [(\[]? (?: no\ capo | capo \b [ :.=-]* (?: (?:on|at|the|fret)\ )* (?:\d+|[ivx]+\b|none|no\b)
-        | (?:standard\ |drop\ \w\ )tuning\W*$ | tuning\ ?[:=] | strum(?:ming)?(?:\ pattern)?\ ?[:=]
+        | (?:standard\ |drop\ \w\ )tuning\W*$ | chords(?:\ used)?:$
+        | (?:tuning|transpose|difficulty|strum(?:ming)?(?:\ pattern)?)\ ?[:=]
         | key(?:\ of\ |\ ?[:=]\ ?)[a-h][\#b]?\ ?(?:m|maj|min|major|minor)?\W*$
         | (?:tempo|bpm|time|time\ signature)\ ?[:=]\ ?\d+(?:/\d+|\ ?bpm)?\W*$ | \d+\ ?bpm\W*$ ) .*"""
 )
 _TABLATURE = re.compile(r"[A-Ga-g]?[#b]? ?[|:]?(?=.*---)[-\d|hpbrxsv/\\~^*(). ]{6,}(?:[x×] ?\d+)?")
 _FINGERING = re.compile(r"\b[xX\d](?:-?[xX\d]){5}\b")
 _BRACKETED = re.compile(r"\[ ?([^\[\]\s]{1,24}) ?\]|\(([^()\[\]\s]{1,24})\)|<([^<>\s]{1,24})>")
-_MARKUP = re.compile(r"\[ch\][^\[\]]{1,24}\[/ch\]|\[/?tab\]")
+# The last is an annotation, or several chords, inside a word.
+_MARKUP = re.compile(r"\[ch\][^\[\]]{1,24}\[/ch\]|\[/?tab\]|(?<=\w)\[[*A-H][^\[\]]{0,24}\](?=[a-z])")
+_NO_WORDS = re.compile(r"(?i)\{ ?(?:so[tg]|start_of_(?:tab|grid|abc|ly))\b")
 DIRECTIVE = re.compile(
     r"(?i)\{ ?(?:[a-z_]+ ?:[^{}]*|(?:start|end)_of_[^{}]+|[se]o[bcgtv]|chorus|new_\w+) ?\}"
 )
@@ -77,7 +85,12 @@ def without_chords(rows: Sequence[str]) -> list[str | None]:
             return section[0] if section else None
         return _BRACKETED.sub(removed, _MARKUP.sub("", row)).strip() or (None if row else "")
 
-    return [words_of(row) for row in rows]
+    kept: list[str | None] = []
+    is_notation = False
+    for row in rows:
+        is_notation = bool(_NO_WORDS.match(row)) or (is_notation and not DIRECTIVE.fullmatch(row))
+        kept.append(None if is_notation else words_of(row))
+    return kept
 
 
 def _recall(directive: str) -> str | None:
@@ -136,16 +149,23 @@ def _is_surely_chords(row: str, names: re.Pattern[str]) -> bool:
         return False
     if _WIDE_GAP.search(row) or _PART.match(row):
         return True
+    if re.search(r"\w-", row) and {*map(len, chords)} == {1}:
+        return False
     letters = "".join(chords)
-    is_spelling = letters in ascii_uppercase or is_listed(letters.lower()) or "-" in row or len(chords) < 3
+    is_spelling = letters in ascii_uppercase or is_listed(letters.lower()) or len(chords) < 3
     return names is _LETTER_CHORD and (
         not is_spelling or (("Am" in chords or "Em" in chords) and letters != "AmA")
     )
 
 
+def _is_spelled(row: str) -> bool:
+    letters = row.replace("-", "")
+    return bool(re.search("[,.!?]", row)) or (letters != row and is_listed(letters.lower()))
+
+
 def _alternates(rows: Sequence[str]) -> bool:
     """Whether several different rows of chords each stand above words, as most of the words have one."""
-    is_chords = [bool(_chords_in(row, _LETTER_CHORD)) and not re.search(r"[,.!?]|\w-", row) for row in rows]
+    is_chords = [bool(_chords_in(row, _LETTER_CHORD)) and not _is_spelled(row) for row in rows]
     words = [at for at, row in enumerate(rows) if row and not is_chords[at]]
     above = [rows[at - 1] for at in words if at and is_chords[at - 1]]
     return len(set(above)) > 1 and 2 * len(above) >= len(words)

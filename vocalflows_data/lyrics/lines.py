@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from functools import lru_cache
 from itertools import zip_longest
 
 from vocalflows_data.errors import VocalFlowsError
@@ -83,6 +84,7 @@ def make_line(text: str, start: float | None = None, end: float | None = None) -
     return Line(" ".join(written), tokens, start, end) if tokens else None
 
 
+@lru_cache(maxsize=4096)
 def _token(written: str) -> Token:
     *pieces, rest = _PHONES.split(written)
     given = []

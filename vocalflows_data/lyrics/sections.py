@@ -19,8 +19,13 @@ _KINDS = (
     r"(?:(?:pre|post)[- ]?)?(?:chorus|refrain|hook)|verse|bridge|intro|outro|interlude|coda|"
     r"instrumental(?: break)?|(?:(?:guitar|piano|sax|drum|bass) )?solo"
 )
+_TRANSLATED_KINDS = {
+    **dict.fromkeys(("coro", "estribillo", "refrão", "ritornello"), "chorus"),
+    **dict.fromkeys(("couplet", "estrofa", "strofa", "strophe", "verso"), "verse"),
+}
 _SECTION = re.compile(
-    rf"(?P<repeat>repeat )?(?:the )?(?:(?:final|last|1st|2nd|3rd) )?(?P<kind>{_KINDS})"
+    r"(?P<repeat>repeat )?(?:the )?(?:(?:final|last|1st|2nd|3rd) )?"
+    rf"(?P<kind>{_KINDS}|{'|'.join(_TRANSLATED_KINDS)})"
     r"\b ?(?P<number>\d+|one|two|three|four|i{1,3}|iv)?\b",
     re.IGNORECASE,
 )
@@ -66,7 +71,7 @@ def split_tag(text: str) -> tuple[Tag | None, str]:
         return None, _sung(text)
     # Alone on a line, "Bridge" or "Solo" may well be sung; "Chorus" and "Verse" hardly ever are.
     marked = colon or name != label.rstrip(".") or name.isupper() or section["number"] or section["repeat"]
-    if marked or re.search("chorus|verse|intro|outro|instrumental", name, re.IGNORECASE):
+    if marked or re.search("(?i:chorus|verse|intro|outro|instrumental)|Refrain|Coro|Estribillo", name):
         return _tag(section), "" if label.startswith("(") and ")" not in label else _sung(rest)
     return None, _sung(text)
 
@@ -79,7 +84,7 @@ def is_sung_aside(text: str) -> bool:
 
 def _tag(section: re.Match[str]) -> Tag:
     kind = re.sub("[- ]", "", section["kind"].lower())
-    return Tag(kind, (section["number"] or "").lower(), bool(section["repeat"]))
+    return Tag(_TRANSLATED_KINDS.get(kind, kind), (section["number"] or "").lower(), bool(section["repeat"]))
 
 
 def _sung(text: str) -> str:

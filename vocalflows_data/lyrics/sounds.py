@@ -20,12 +20,17 @@ _SUNG = re.compile(
 _CAPTION = re.compile(
     r"(?i)(?:[^s]s|ing)\W*$|\b(?:guitar|piano|drum|beat|melody|song|sound|audio|language)\b"
 )
-_BLEEP = re.compile(r"\[\s?_+\s?\]")  # YouTube's
+_BLEEP = re.compile(r"(?i)\[\s?(?:_+|bleep|censored|expletive)\s?\]")
+
+
+def with_bleeps_masked(text: str) -> str:
+    """YouTube's "[ __ ]" stands for a censored word."""
+    return _BLEEP.sub("****", text)
 
 
 def without_sound_tags(text: str) -> str:
     """Words in round brackets are sung unless they name a sound; in others, only if they read as a lyric."""
-    return _BRACKETED.sub(_kept, _BLEEP.sub("****", text))
+    return _BRACKETED.sub(_kept, with_bleeps_masked(text))
 
 
 def _kept(match: re.Match[str]) -> str:

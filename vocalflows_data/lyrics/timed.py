@@ -13,6 +13,8 @@ from vocalflows_data.pronunciation.spoken import is_foreign
 
 SAME_TIME = 0.05  # seconds
 _MOST_ROWS = 0.8
+_MUSIC_SIGN = re.compile("^# | #$")  # in teletext, which has no ♪
+_TAIL = re.compile(r"(.+?) (?:[/|] ([^/|]+)|(\([^()]+\)))")
 _TITLE_AND_ARTIST = re.compile(r"[^-–]+ [-–] [^-–]+")
 
 
@@ -33,7 +35,7 @@ class Cue(NamedTuple):
 
 def sung_cues(cues: Sequence[Cue]) -> list[Cue]:
     """The cues, which are in the order of their times, with only the rows that are sung."""
-    rows = iter(sung_rows([row for cue in cues for row in cue.rows], timed=True))
+    rows = iter(sung_rows([_MUSIC_SIGN.sub("", row) for cue in cues for row in cue.rows], timed=True))
     kept = [cue._replace(rows=[row for row in islice(rows, len(cue.rows)) if row]) for cue in cues]
     # Lyrics services put "Artist - Title" at the very start.
     if len(kept) > 1 and kept[0].start == 0 and _TITLE_AND_ARTIST.fullmatch(" ".join(kept[0].rows)):
@@ -42,13 +44,15 @@ def sung_cues(cues: Sequence[Cue]) -> list[Cue]:
 
 
 def _with_tails_apart(cues: list[Cue]) -> list[Cue]:
-    """Some players save a translation in another script at the end of each row."""
+    """Some players save a translation at the end of each row."""
 
     def split(row: str) -> list[str]:
-        tokens = row.split()
-        at = next((at for at, token in enumerate(tokens) if is_foreign(token)), 0)
-        is_tail = at and not any(re.fullmatch(r"\W*[a-z]+\W*", token) for token in tokens[at:])
-        return [" ".join(tokens[:at]).rstrip(" /|"), " ".join(tokens[at:])] if is_tail else [row]
+        at = next((at for at, char in enumerate(row) if is_foreign(char)), 0)
+        if row[:at].strip(" (（【") and not any(
+            re.fullmatch(r"\W*[a-z]+\W*", each) for each in row[at:].split()
+        ):
+            return [row[:at].rstrip(" /|(（【「"), row[at:]]
+        return [tail[1], tail[2] or tail[3]] if (tail := _TAIL.fullmatch(row)) else [row]
 
     rows = [split(row) for cue in cues for row in cue.rows]
     if sum(len(own) > 1 for own in rows) <= _MOST_ROWS * len(rows):
@@ -79,7 +83,9 @@ def _first_rows(groups: list[list[tuple[int, str]]]) -> list[tuple[int, str]]:
     pairs = [group for group in groups if len(group) > 1]
     if 2 * len(pairs) < len(groups) or not pairs:
         return []
-    if not are_two_languages([group[0][1] for group in pairs], [group[-1][1] for group in pairs]):
+    # A translator copies lines such as "Oh yeah".
+    differing = [(group[0][1], group[-1][1]) for group in pairs if group[0][1] != group[-1][1]]
+    if not differing or not are_two_languages([a for a, _ in differing], [b for _, b in differing]):
         return []
     # A translation may have the time of its line's end, and then stands above the next line.
     if len(groups[0]) == len(groups[-1]) == 1 and len(pairs) == len(groups) - 2 and _is_late(groups):

@@ -37,6 +37,8 @@ def code_page_of(data: bytes) -> str | None:
     """What a chart's #ENCODING names, where that matters. Editors save as UTF-8 and leave the header."""
     if not (named := _ENCODING.search(data)) or data.decode(errors="ignore").encode() == data:
         return None
+    if named[1].lower() in (b"auto", b"locale", b"ansi"):
+        return None
     with suppress(LookupError):
         if (name := codecs.lookup(named[1].decode()).name).startswith(("cp", "iso8859", "koi8", "utf")):
             return None if name.startswith("utf") else name

@@ -6,10 +6,11 @@ and the aligner finds that it is not sung.
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 from vocalflows_data.lyrics.chords import is_setting, without_chords
 from vocalflows_data.lyrics.sections import split_tag
+from vocalflows_data.lyrics.sounds import with_bleeps_masked
 from vocalflows_data.pronunciation.spoken import fold, is_foreign
 from vocalflows_data.pronunciation.usage import is_name, is_ordinary_word
 
@@ -17,7 +18,8 @@ Rows = list[str | None]  # None for a row that is gone, and "" for a blank one
 
 _JOB = (
     "words|music|lyrics?|text|tune|melody|song|written|composed|arranged|arr|adapted|translated|transcribed|"
-    "performed|sung|recorded|produced|published|tabbed|chords|synced|subtitles|subs|captions|lrc|"
+    "performed|sung|recorded|produced|published|tabbed|chords|synced|corrected|subtitles|subs|captions|lrc|"
+    "mixed|mastered|(?:mix|master|record)ing(?:[ ]engineer)?|"
     "(?:song)?writers?(?:\\(s\\))?|composers?|lyricists?|authors?|producers?|arrangers?|arrangement|"
     "artists?|album|title|translation|publisher|label|source|vocals|"
     "paroles|musique|letra|m[uú]sica|musik|melodie|testo"
@@ -28,16 +30,20 @@ _CREDIT = re.compile(
                    (?:\ by\b:?|\ ?[:：]|\ (?:de|von|di|par)\b) | (?P<bare>by\b:?) ) \s* (?P<names>.+)"""
 )
 _NOTICE = re.compile(
-    r"""(?ix) [©℗] | ^\([cp]\)\ ?\d{4} | \bcopyright\W*(?:\(c\)|\d{4}|$) | all\ rights\ reserved
+    r"""(?ix) [©℗] | ^\([cp]\)\ ?\d{4} | \bcopyright\W*(?:\(c\)|\d{4}|$)
+      | all\ rights\ reserved(?!\ for\ (?:the|my|you))
+      | \(\d{4}[-–]\d{4}\) | not\ for\ commercial\ use | ^submit\ corrections$ | ing\ these\ lyrics\.$
       | used\ (?:by|with)\ permission | \bccli\b | https?:// | \bwww\.\w | \bcc[ -]by\b | creative\ commons
       | \(public\ domain\) | ^(?:public\ domain|traditional)\W*$
       | ^(?:lyrics\ )?(?:licensed|provided|powered)\ (?:&\ provided\ )?(?:by|under)\b"""
 )
-_FOREIGN_CREDIT = re.compile(r"(\S{1,8}(?: ?[A-Za-z ]{1,20})?) ?[:：]")
+_FOREIGN_CREDIT = re.compile(r"(\S{1,8}(?: ?[A-Za-z ]{1,20})?) ?[:：](.*)")
+_CHINESE_ROLE = re.compile("^[男女合] ?[:：] ?")  # man, woman, both
 _MINOR_WORD = re.compile(
     "a|an|the|and|or|but|of|in|on|at|to|for|by|from|with|as|de|del|la|le|van|von|der|feat|ft"
 )
 _UNDERLINE, _HEADING = re.compile(r"[=~_-]{3,}"), re.compile(r"#{1,3} \S.*")
+_CALLED_OUT = re.compile(r"(?i)[.!?;]$|,|^(?:o+h+|hey|yeah|let['’]s|come on)\b")
 _HEADER_ROWS = 6
 
 _ROLE = re.compile(
@@ -48,9 +54,10 @@ _ROLE = re.compile(
 _NAME = r"(?:[^\W_][\w'’.$-]{0,20})"
 _LABEL = re.compile(
     rf"""(?x) [(*_]{{0,2}} (?P<names>{_NAME}(?:(?:\ ?[&+/,]\ ?|\ ){_NAME}){{0,5}})
-              (?:\ ?\([^()]{{1,30}}\))? [*_]{{0,2}} \ ?[:：] (?![\d/)]) [*_]{{0,2}} (?:\)$)? \s*
-            | [(\[] (?P<aside>[^()\[\]]{{2,30}}) \)$"""
+              (?:\ ?\([^()]{{1,30}}\))? [*_]{{0,2}} \ ?[:：] (?![\d/)]) [*_]{{0,2}} (?:\)$)? \s*"""
 )
+# "(Ann)", "ANN", "ANN." and "Ann -", which may also be sung.
+_WEAK_LABEL = re.compile(r"\(([^()]{2,30})\) ?|([A-Z][A-Z &]{1,29})(?:$|\. )|([A-Z][\w &]{1,29}?) [-–] ")
 _VERSE_NUMBER = re.compile(
     r"""(?x) (?: (?:[Vv]\.?\ ?|\#)? \(? (?P<number>\d{1,2}|[IVX]{1,4}) (?P<mark>\.\)|[.):]|\ ?[-–]\ |$) (?!\d)
                | (?P<bare>\d{1,2}) (?=\s+\W?[A-Z]) ) \s*"""
@@ -60,8 +67,13 @@ _ROMAN = ("I", "II", "III", "IV", "V", "VI", "VII", "VIII", "IX", "X", "XI", "XI
 
 def sung_rows(rows: Sequence[str], *, timed: bool = False) -> Rows:
     """Each stripped row without what is not sung. In a `timed` file, blank rows part no stanzas."""
-    found = without_chords(rows)
-    for step in (_without_credits, _without_singers, *([] if timed else [_without_verse_numbers])):
+    found = without_chords([_CHINESE_ROLE.sub("", with_bleeps_masked(row)) for row in rows])
+    for step in (
+        _without_credits,
+        _without_singers,
+        _without_weak_labels,
+        *([] if timed else [_without_verse_numbers]),
+    ):
         places = [at for at, row in enumerate(found) if row is not None]
         for at, row in zip(places, step([found[at] or "" for at in places]), strict=True):
             found[at] = row
@@ -89,7 +101,7 @@ def _is_credit(row: str, *, capitals_tell: bool) -> bool:
     if _is_notice(row):
         return True
     if (foreign := _FOREIGN_CREDIT.match(row)) and is_foreign(foreign[1]):
-        return True
+        return is_foreign(foreign[2]) or _are_names(foreign[2], capitals_tell=True)
     if not (credit := _CREDIT.fullmatch(row.strip("()[]*_- "))) or credit["bare"] or row[-1] in "!?":
         return False
     return _are_names(credit["names"], capitals_tell=capitals_tell)
@@ -98,7 +110,7 @@ def _is_credit(row: str, *, capitals_tell: bool) -> bool:
 def _are_names(text: str, *, capitals_tell: bool) -> bool:
     lead = re.split(r'[,(;]|(?<=\w)["”]', text)[0]
     words = [fold(word) for word in _words(lead)]
-    if capitals_tell and _is_titled(lead) and words != ["i"]:
+    if capitals_tell and _is_titled(lead) and words not in (["i"], ["me"], ["you"]):
         return True
     return 0 < len(words) <= 4 and not any(map(is_ordinary_word, words))
 
@@ -141,7 +153,7 @@ def _header(rows: list[str], filled: list[int], credits: set[int], *, capitals_t
         return [first] if first == 0 or not any(rows[:first]) else []
     size = next((count for count in (1, 2) if first + count not in filled), 0)
     block = rows[first : first + size]
-    is_titled = all(_is_titled(row) and not re.search("[,.!?;]$", row) for row in block)
+    is_titled = all(_is_titled(row) and not _CALLED_OUT.search(row) for row in block)
     # One capital may only begin a line, and "I" always has one.
     capitals = [
         word for row in block for word in _words(row)[1:] if word[0].isupper() and word[:2] not in ("I", "I'")
@@ -163,13 +175,15 @@ def _without_singers(rows: list[str]) -> Rows:
     }
     after: dict[str, set[str]] = defaultdict(set)
     for at, label in labels.items():
-        if label["names"]:
-            after[label["names"]].add(rows[at][label.end() :] or "".join(rows[at + 1 : at + 2]))
+        after[label["names"]].add(rows[at][label.end() :] or "".join(rows[at + 1 : at + 2]))
     singers = {names for names in after if _is_singer(names)}
     roles = [names for names in singers if all(map(_ROLE.fullmatch, _name_words(names)))]
-    has_role = any(_is_titled(names) and names not in ("Him", "Her") for names in roles)
+    # Alone, "Girls: they never call" is a sentence.
+    has_role = any(
+        fold(names) == "both" or all(text[:1].isupper() for text in after[names]) for names in roles
+    )
     opens = next((at for at, row in enumerate(rows) if _words(row) and not split_tag(row)[0]), None)
-    is_named_first = opens in labels and any(map(is_name, _name_words(labels[opens]["names"] or "")))
+    is_named_first = opens in labels and any(map(is_name, _name_words(labels[opens]["names"])))
     if sum(len(after[names]) for names in singers) < 2 and not is_named_first and not has_role:
         singers = set()
     # The parts of a musical are often ordinary words, but they come back, or are in capitals.
@@ -177,18 +191,26 @@ def _without_singers(rows: list[str]) -> Rows:
     shouted = {label["names"] for at, label in labels.items() if _is_shouted(label, rows[at : at + 2])}
     if singers or len(recurring | shouted) > 1:
         singers |= recurring | shouted
-    return list(_unlabelled(rows, labels, singers))
+    gone = {at: label.end() for at, label in labels.items() if label["names"] in singers}
+    return [row[gone[at] :] or None if at in gone else row for at, row in enumerate(rows)]
 
 
-def _unlabelled(rows: list[str], labels: dict[int, re.Match[str]], singers: set[str]) -> Iterator[str | None]:
-    asides = {label["aside"] for label in labels.values() if label["aside"] and _is_singer(label["aside"])}
-    # "(Ann)" on a row of its own may be an echo, but not beside "(Both)".
-    if not any(_ROLE.fullmatch(fold(aside)) for aside in asides) or len(asides) < 2:
-        asides = set()
-    for at, row in enumerate(rows):
-        label = labels.get(at)
-        is_label = label and (label["names"] in singers or label["aside"] in asides)
-        yield row[label.end() :] or None if label and is_label else row
+def _without_weak_labels(rows: list[str]) -> Rows:
+    """ "(Ann)" may be an echo, but not beside "(Both)". In capitals, a second name is enough."""
+    found = {at: label for at, row in enumerate(rows) if (label := _WEAK_LABEL.match(row))}
+    names = {at: "".join(label.groups("")) for at, label in found.items()}
+    singers = {name for name in names.values() if _is_titled(name) and _is_known_singer(name)}
+    roles = {name for name in singers if all(map(_ROLE.fullmatch, _name_words(name)))}
+    are_shouted = "".join(singers).isupper() and not "".join(rows).isupper()
+    if len(singers) < 2 or not (roles or are_shouted):
+        return list(rows)
+    gone = {at: label.end() for at, label in found.items() if names[at] in singers}
+    return [row[gone[at] :] or None if at in gone else row for at, row in enumerate(rows)]
+
+
+def _is_known_singer(names: str) -> bool:
+    words = _name_words(names)
+    return bool(words) and all(_ROLE.fullmatch(word) or is_name(word) for word in words)
 
 
 def _name_words(names: str) -> list[str]:
@@ -198,13 +220,12 @@ def _name_words(names: str) -> list[str]:
 def _is_singer(names: str) -> bool:
     """In a name of several words, such as Ann Young, one may be ordinary."""
     words = _name_words(names)
-    if all(map(_ROLE.fullmatch, words)):
-        return bool(words)
-    return _is_titled(names) and any(not is_ordinary_word(word) for word in words[:1] + words[2:])
+    is_unusual = any(not is_ordinary_word(word) for word in words[:1] + words[2:])
+    return _is_known_singer(names) or (_is_titled(names) and is_unusual)
 
 
 def _is_shouted(label: re.Match[str], rows: Sequence[str]) -> bool:
-    return len(label["names"] or "") > 1 and label["names"].isupper() and not " ".join(rows).isupper()
+    return len(label["names"]) > 1 and label["names"].isupper() and not " ".join(rows).isupper()
 
 
 def _without_verse_numbers(rows: list[str]) -> Rows:

@@ -18,6 +18,8 @@ _HAS_SPACED_SEAM = re.compile(r"[-–‐][ \t]|[ \t][-–‐]")
 _MOST_PIECES, _LONGEST_PIECE = 24, 20
 # In log probability. People seldom put a hyphen in "a part", and often in "a-part".
 _JOINED_BONUS, _HELD_COST, _DASH_COST = 0.7, 1.5, 1.5
+_EVERYDAY = -3.8  # about the 600 most frequent words
+_NO_STUTTERS = ("b-ball", "b-boy", "b-girl", "c-class", "d-day", "t-top")
 _SUNG_ALONE = -5.0  # such a piece is a word of its own before another that starts alike: "la-la-land"
 
 
@@ -33,7 +35,7 @@ def close_up_pieces(text: str) -> str:
 
 def _rejoined(match: re.Match[str]) -> str:
     pieces = _SEAM.split(match[0])
-    if is_listed(match[0]) or match[0] in ("b-boy", "b-girl") or not _may_be_word(pieces):
+    if is_listed(match[0]) or match[0] in _NO_STUTTERS or not _may_be_word(pieces):
         return match[0]
     if word := _whole_word(pieces, _JOINED_BONUS) or _stuttered(pieces):
         return word
@@ -53,7 +55,9 @@ def _closed_up(match: re.Match[str]) -> str:
 
 
 def _may_be_word(pieces: Sequence[str]) -> bool:
-    """Single letters are spelled out, as in D-I-S-C-O."""
+    """Single letters are spelled out, as in D-I-S-C-O, and pa-pa-pa is sung three times."""
+    if len(pieces) > 2 and len(set(pieces)) == 1:
+        return False
     longest = max(len(piece.removesuffix("'s").strip("'")) for piece in pieces)
     return len(pieces) <= _MOST_PIECES and 1 < longest <= _LONGEST_PIECE
 
@@ -81,11 +85,17 @@ def _whole_word(pieces: Sequence[str], bonus: float) -> str | None:
     best = max(scores, key=lambda word: scores[word])
     if repeats and scores[best] < COMMON:
         return None
-    if not is_listed(best) and pieces[-1] != "less" and all(log_chance([each]) > COMMON for each in pieces):
+    if not is_listed(best) and pieces[-1] != "less" and _are_above(pieces, COMMON):
         return None  # "star-crossed", though the dictionary has "starcross"
     if pieces[0] == "a" and bonus > 0 and is_listed(plain):  # "a far" is the likelier, but has no hyphen
         return plain
+    if scores[best] <= RARE and best == plain and _are_above(pieces, _EVERYDAY):
+        return None  # "he-man"
     return best if scores[best] + bonus > log_chance([piece.strip("'") for piece in pieces]) else None
+
+
+def _are_above(words: Sequence[str], least: float) -> bool:
+    return all(log_chance([word]) > least for word in words)
 
 
 def _held_over(start: str, piece: str) -> str:
@@ -121,5 +131,7 @@ def _grouped(pieces: Sequence[str], bonus: float) -> Iterator[slice]:
 
 def _is_common_word(pieces: Sequence[str], bonus: float) -> bool:
     if not is_listed(word := "".join(pieces)) or max(map(len, pieces)) == 1 or len(set(pieces)) == 1:
+        return False
+    if _are_above(pieces, _EVERYDAY):  # "do-or-die" has no door
         return False
     return log_chance([word]) > max(COMMON, log_chance(pieces) - bonus)

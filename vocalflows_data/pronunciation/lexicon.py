@@ -15,6 +15,7 @@ from vocalflows_data.pronunciation.word import Word, has_vowel, make_word
 MAX_WORD_LETTERS = 200
 # Letters with no vowel are initials ("rnb"), unless they have the shape of a noise: skrrt, pfft, hmph.
 _NOISE = re.compile(r"(s?[ckpt]|[bdfgv]|[st]h)(r+(?:[dkpt]+|sh)s?)|(.)(?=.*(?:ff|mm|ss|zz|ph|sh|sk|ft))(.+)")
+_TRILL = re.compile("([^aeiouyr']{1,3})r{2,}")  # "prrr" is not a held "P.R."
 _PIECE = re.compile(r"(?P<token>[^\s{}]+)(?:\s*\{(?P<override>[^{}]*)\})?|(?P<stray>\{[^{}]*\}|[{}])")
 
 
@@ -27,7 +28,7 @@ def pronounce(word: str) -> Word:
     _check_spoken_word(text)
     if variants := look_up(text):
         return make_word(text, next(filter(has_vowel, variants), with_vowel(variants[0])))
-    if symbols := respell(text):
+    if not _TRILL.fullmatch(text) and (symbols := respell(text)):
         return make_word(text, with_vowel(symbols))
     symbols, guessed = _guess(text)
     return replace(make_word(text, with_vowel(symbols)), guessed=guessed)
@@ -76,7 +77,7 @@ def _guess(text: str) -> tuple[Symbols, bool]:
     if text.endswith("'s") and (stem := text[:-2].strip("'")):
         symbols, guessed = (known, False) if (known := respell(stem)) else _guess(stem)
         return add_ending(symbols, "'s"), guessed
-    letters = unstretched(text).replace("'", "")
+    letters = f"{trill[1]}ur" if (trill := _TRILL.fullmatch(text)) else unstretched(text).replace("'", "")
     if not re.search(r"[aeiouy]|(.)\1$", letters):
         if not (noise := _NOISE.fullmatch(letters)):
             return spell_out(letters), True

@@ -9,13 +9,14 @@ MASK = "*"  # in a spoken word, stands for the letters that were censored
 _EMPHASIS = re.compile(
     r"(?<![\w*])(\*{1,3})(?=[^\s*])(?![a-z]{1,2}\*\*+[a-z])([^\n]{0,300}?[^\s*])\1(?![\w*])"
 )
-_RULE = re.compile(r"^[^\w\n]*\*[^\w\n]*$", re.MULTILINE)
+_RULE = re.compile(r"^[^\w\n*]*\*[^\w\n]*$", re.MULTILINE)
+_OTHER_ASTERISK = re.compile(r"\\\*|[∗⁎✱＊]")
 _EMOTICON = re.compile(r"<[/\\]?3+(?![\d.,]?\d)|^(?:>?[:;=]['-]?[dpo3sxb]|x-?d+|[8b]-?\)|([ot0])_+\1)[.,!]*$")
 _CENSORED = re.compile(
     r"""(?<![a-z\d*]) (?:
         (?: [a-z]+ (?:\*+[a-z]+)+ \**                  # f**k, sh*t
-          | [a-z]+ \*{2,}                              # f***
-          | \*{2,} [a-z]{1,4} | \*{3,}                 # **ck, ****
+          | [a-z]+ \*{2,} | [bcdfs]h? -{3,} $          # f***, f---
+          | \*{2,} [a-z]{1,4} | \*{3,} | \*ss | a\$\$  # **ck, ****
           | [a-z]{1,6} [\#@$%] [\#@$%&!*]+ [a-z]+      # f@#k, and below, #$%!
           | [a-z]{0,6} (?=[\#@$%&!*]{3}) !? (?P<sign>[\#@$%&]) [!*]? (?!(?P=sign)) [\#@$%&] [\#@$%&!*]+
           | [b-df-hj-np-tv-z]{1,2} [!\#] (?:t|ck|tch|nt|mn)[a-z]{0,3}                       # sh!t
@@ -29,6 +30,7 @@ _SHORTEST_PAIR = 7  # letters, for "the*end" to be two words
 
 def without_emphasis(text: str) -> str:
     """Without Markdown's asterisks around words, or rows of asterisks between stanzas."""
+    text = _OTHER_ASTERISK.sub("*", text)
     return _EMPHASIS.sub(r"\2", _RULE.sub("", text)) if "*" in text else text
 
 

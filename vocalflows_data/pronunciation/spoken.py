@@ -120,7 +120,7 @@ def _base_letter(char: str) -> str:
 
 def is_foreign(token: str) -> bool:
     """Whether a token has letters that English pronunciation cannot read."""
-    return _has_other_letters(fold_sung(token))
+    return not token.isascii() and _has_other_letters(fold_sung(token))
 
 
 def _has_other_letters(text: str) -> bool:

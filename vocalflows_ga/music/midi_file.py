@@ -19,8 +19,8 @@ MAX_MIDI_BYTES = 2_000_000
 
 Track = list[tuple[float, mido.Message]]  # each at its time from the start, in our ticks
 
-_META, _END_OF_TRACK, _TIME_SIGNATURE = 0xFF, 0x2F, 0x58
-_WANTED_META = (0x03, 0x51, _TIME_SIGNATURE, 0x59)  # with the track's name, the tempo and the key
+_META, _END_OF_TRACK, _TEMPO, _TIME_SIGNATURE = 0xFF, 0x2F, 0x51, 0x58
+_WANTED_META = (0x03, _TEMPO, _TIME_SIGNATURE, 0x59)  # with the track's name and the key
 _DATA_BYTES = {0xC0: 1, 0xD0: 1, 0xF1: 1, 0xF2: 2, 0xF3: 1}
 _CHUNK_OR_END = re.compile(rb"[A-Za-z][A-Za-z\d ]{3}\0|\Z")
 _HEADER_BYTES, _NUMBER_BYTES = 14, 4
@@ -105,9 +105,11 @@ def _number(data: Iterator[int]) -> int:
 def _meta_message(kind: int, body: list[int]) -> mido.MetaMessage | None:
     """None if it is invalid."""
     if kind == _TIME_SIGNATURE:
-        if len(body) < 2 or not body[0]:
+        if len(body) < 2 or not body[0] or body[1] > 6:
             return None
         body = [*body[:2], 24, 8]  # the metronome's bytes are often missing
+    if kind == _TEMPO and not any(body):
+        return None
     with suppress(LookupError, ValueError, mido.KeySignatureError):
         return mido.MetaMessage.from_bytes([_META, kind, len(body := body[:127]), *body])
     return None
