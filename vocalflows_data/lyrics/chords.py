@@ -13,10 +13,10 @@ _QUALITY = (
     rf"(?:maj|Maj|min|mi|ma|dim|aug|dom|sus|add|alt|no[35]|[mM°øΔ+-]|o(?=7)|[#b♯♭/]?{_STEP}|[(),]){{0,12}}"
 )
 _LETTER, _SOLFA = "[A-H]", "(?:D[oO]|R[eéE]|M[iI]|F[aA]|S(?:ol|OL)|L[aA]|S[iI])"
-_CHORD = rf"(?:{{0}}){_SIGN}{_QUALITY.replace('{0,12}', '{{0,12}}')}(?:/(?:{{0}}){_SIGN})?\*?"
-_NO_CHORD = r"N\.?C\.?|n\.c\.|N/C"
-_LETTER_CHORD = re.compile(rf"{_CHORD.format(_LETTER)}|{_NO_CHORD}")
-_ANY_CHORD = re.compile(rf"{_CHORD.format(f'{_SOLFA}|{_LETTER}')}|{_NO_CHORD}")
+_LETTER_CHORD, _ANY_CHORD = (
+    re.compile(rf"{root}{_SIGN}{_QUALITY}(?:/{root}{_SIGN})?\*?|N\.?C\.?|n\.c\.|N/C")
+    for root in (_LETTER, f"(?:{_SOLFA}|{_LETTER})")
+)
 # Chords that a lyric may have as words, letters or sol-fa.
 _ALSO_SUNG = re.compile(
     rf"(?:{_LETTER}|{_SOLFA}|Am|AM|Em|Ab|Ami|Ama|Emma|Emi|Gma|Mima|Lama|Fama|Sim|Dom)[,-]?"
@@ -60,10 +60,8 @@ def is_setting(row: str) -> bool:
 
 def without_chords(rows: Sequence[str]) -> list[str | None]:
     """Each of the stripped rows without its chords, or None if it has nothing else."""
-    names = (
-        _ANY_CHORD if any(_is_surely_chords(row, _ANY_CHORD) and _has_solfa(row) for row in rows) else None
-    )
-    names = names or _LETTER_CHORD
+    is_in_solfa = any(_is_surely_chords(row, _ANY_CHORD) and _has_solfa(row) for row in rows)
+    names = _ANY_CHORD if is_in_solfa else _LETTER_CHORD
     is_sheet = any(is_setting(row) or _is_surely_chords(row, names) for row in rows) or _alternates(rows)
     found = [match for row in rows for match in _BRACKETED.finditer(row) if _chord_in(match, _ANY_CHORD)]
     # "(A)" may be an echo, unless others in round brackets can only be chords.
@@ -107,7 +105,7 @@ def _is_surely_chord(bracketed: re.Match[str]) -> bool:
 
 
 def _chords_in(text: str, names: re.Pattern[str]) -> list[str]:
-    """None, unless it holds only chords and the signs around them."""
+    """Empty, unless it holds only chords and the signs around them."""
     text = _FINGERING.sub(" ", _ASIDE.sub(" ", text))
     tokens = [
         token

@@ -87,7 +87,7 @@ def are_two_languages(rows: Sequence[str], others: Sequence[str], least_share: f
     two = [Language.from_iso_code_639_1(IsoCode639_1.from_str(code)) for code in codes]
     detect = LanguageDetectorBuilder.from_languages(*two).build().detect_language_of
     return all(
-        sum(detect(row) == language for row in each) >= least_share * len(each)
+        sum(detect(unicodedata.normalize("NFC", row)) == language for row in each) >= least_share * len(each)
         for language, each in zip(two, (rows, others), strict=True)
     )
 
@@ -142,5 +142,5 @@ def _detect(text: str) -> str:
 
     # Low accuracy means trigrams alone: enough for a whole song, in a tenth of the memory.
     detector = LanguageDetectorBuilder.from_all_spoken_languages().with_low_accuracy_mode().build()
-    language = detector.detect_language_of(text)
+    language = detector.detect_language_of(unicodedata.normalize("NFC", text))
     return language.iso_code_639_1.name.lower() if language else UNDETERMINED

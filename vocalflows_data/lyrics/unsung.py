@@ -97,7 +97,7 @@ def _is_notice(row: str) -> bool:
 
 
 def _is_credit(row: str, *, capitals_tell: bool) -> bool:
-    """ "Words by Ann Lee" is one, and "Music by the river" is not."""
+    """Such as "Words by Ann Lee", but not "Music by the river"."""
     if _is_notice(row):
         return True
     if (foreign := _FOREIGN_CREDIT.match(row)) and is_foreign(foreign[1]):
@@ -169,7 +169,7 @@ def _header(rows: list[str], filled: list[int], credits: set[int], *, capitals_t
 
 
 def _without_singers(rows: list[str]) -> Rows:
-    """ "Ann:" goes if it is not the only such label, and "Listen:" stays."""
+    """A name such as "Ann:" goes if it is not the only such label, and "Listen:" stays."""
     labels = {
         at: label for at, row in enumerate(rows) if (label := _LABEL.match(row)) and not split_tag(row)[0]
     }
@@ -196,7 +196,7 @@ def _without_singers(rows: list[str]) -> Rows:
 
 
 def _without_weak_labels(rows: list[str]) -> Rows:
-    """ "(Ann)" may be an echo, but not beside "(Both)". In capitals, a second name is enough."""
+    """A name such as "(Ann)" may be an echo, but not beside "(Both)". In capitals, two names suffice."""
     found = {at: label for at, row in enumerate(rows) if (label := _WEAK_LABEL.match(row))}
     names = {at: "".join(label.groups("")) for at, label in found.items()}
     singers = {name for name in names.values() if _is_titled(name) and _is_known_singer(name)}
@@ -218,7 +218,7 @@ def _name_words(names: str) -> list[str]:
 
 
 def _is_singer(names: str) -> bool:
-    """In a name of several words, such as Ann Young, one may be ordinary."""
+    """In a name of several words, such as Ann Young, the second may be ordinary."""
     words = _name_words(names)
     is_unusual = any(not is_ordinary_word(word) for word in words[:1] + words[2:])
     return _is_known_singer(names) or (_is_titled(names) and is_unusual)
