@@ -28,14 +28,17 @@ def part_of(result: Result, texts: Sequence[SongText], recordings: Collection[st
     """The result on some of its songs, as if the model had been run on those alone."""
     kept = [pair for pair in zip(result.songs, texts, strict=True) if pair[0].recording in recordings]
     songs = tuple(song for song, _ in kept)
-    return fully_scored(replace(result, test_set=name, songs=songs), [text for _, text in kept])
+    part = replace(result, test_set=name, songs=songs, doubted_words=None)
+    return fully_scored(part, [text for _, text in kept])
 
 
 def both_results(run: Path, test: Corpus) -> tuple[Result, Result]:
     submission = checked(run)
     whole = submission.result
     part = part_of(whole, submission.texts or (), {song.recording for song in test.songs}, test.name)
-    if part == whole or not all(official_name(result.scored_fingerprint) for result in (part, whole)):
+    if part.songs == whole.songs or not all(
+        official_name(result.scored_fingerprint) for result in (part, whole)
+    ):
         raise SystemExit(f"{run} is not a run on all of open-songs, or DATA is not its build.")
     return part, whole
 

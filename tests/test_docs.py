@@ -200,7 +200,7 @@ def test_python_that_is_not_run_uses_real_names_and_parameters(page):
 
 @each_page
 def test_scripts_that_are_cited_exist(page):
-    for module in re.findall(r"python -m ((?:benchmarks|scripts)\.\w+)", page.read_text("utf-8")):
+    for module in re.findall(r"python -m ((?:benchmarks|scripts)(?:\.\w+)+)", page.read_text("utf-8")):
         assert (ROOT / f"{module.replace('.', '/')}.py").is_file(), module
 
 
