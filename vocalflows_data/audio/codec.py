@@ -209,6 +209,13 @@ def read_audio(source: Path | bytes, rate: int, *, longest: Seconds | None = Non
     One that was cut short is refused. So is one that lasts longer than `longest`, by default
     `MAX_AUDIO_SECONDS`, before it is decoded.
     """
+    return read_with_polarity(source, rate, longest=longest)[0]
+
+
+def read_with_polarity(
+    source: Path | bytes, rate: int, *, longest: Seconds | None = None
+) -> tuple[Samples, bool]:
+    """What `read_audio` and `has_inverted_channel` give, from one pass."""
     polarity = Polarity()
     frames = map(polarity.measured, _frames(source, longest or MAX_AUDIO_SECONDS))
     samples = _joined(_blocks(source, frames, rate, stereo=False))
@@ -217,7 +224,7 @@ def read_audio(source: Path | bytes, rate: int, *, longest: Seconds | None = Non
         samples = _joined(block.mean(axis=0) for block in stereo_blocks(source, rate, invert_right=True))
     if not len(samples):
         raise VocalFlowsError(f"{_name(source)} holds no audio.")
-    return samples
+    return samples, polarity.is_inverted
 
 
 def stereo_blocks(source: Path | bytes, rate: int, *, invert_right: bool = False) -> Iterator[Samples]:

@@ -39,16 +39,18 @@ _SETTING = re.compile(
 )
 _TABLATURE = re.compile(r"[A-Ga-g]?[#b]? ?[|:]?(?=.*---)[-\d|hpbrxsv/\\~^*(). ]{6,}(?:[x×] ?\d+)?")
 _FINGERING = re.compile(r"\b[xX\d](?:-?[xX\d]){5}\b")
-_BRACKETED = re.compile(r"\[ ?([^\[\]\s]{1,24}) ?\]|\(([^()\[\]\s]{1,24})\)|<([^<>\s]{1,24})>")
+_BRACKETED = re.compile(r"\[ ?[^\[\]\s]{1,24} ?\]|\([^()\[\]\s]{1,24}\)|<[^<>\s]{1,24}>")
 # The last is an annotation, or several chords, inside a word.
 _MARKUP = re.compile(r"\[ch\][^\[\]]{1,24}\[/ch\]|\[/?tab\]|(?<=\w)\[[*A-H][^\[\]]{0,24}\](?=[a-z])")
 _NO_WORDS = re.compile(r"(?i)\{ ?(?:so[tg]|start_of_(?:tab|grid|abc|ly))\b")
 DIRECTIVE = re.compile(
     r"(?i)\{ ?(?:[a-z_]+ ?:[^{}]*|(?:start|end)_of_[^{}]+|[se]o[bcgtv]|chorus|new_\w+) ?\}"
 )
-_CHORUS_START, _PART_END = (
-    re.compile(r"(?i)\{ ?(?:soc|start_of_chorus)"),
-    re.compile(r"(?i)\{ ?(?:eo.|end_of_)"),
+# The directives that plain lyrics have a row for.
+_PLAIN_ROWS = (
+    (re.compile(r"(?i)\{ ?(?:soc|start_of_chorus)"), "[Chorus]"),
+    (re.compile(r"(?i)\{ ?(?:eo.|end_of_)"), ""),
+    (re.compile(r"(?i)\{ ?chorus"), "Repeat chorus"),
 )
 _WIDE_GAP = re.compile(r"\S(?:\s\s+|\t)\S|\|")
 
@@ -75,7 +77,7 @@ def without_chords(rows: Sequence[str]) -> list[str | None]:
 
     def words_of(row: str) -> str | None:
         if DIRECTIVE.fullmatch(row):
-            return "[Chorus]" if _CHORUS_START.match(row) else "" if _PART_END.match(row) else _recall(row)
+            return next((plain for directive, plain in _PLAIN_ROWS if directive.match(row)), None)
         if _TABLATURE.fullmatch(row) or (is_chordpro and row.startswith("#")):
             return None
         if is_sheet and _chords_of(row, names) and not is_setting(row) and not _is_vocalise(row):
@@ -89,10 +91,6 @@ def without_chords(rows: Sequence[str]) -> list[str | None]:
         is_notation = bool(_NO_WORDS.match(row)) or (is_notation and not DIRECTIVE.fullmatch(row))
         kept.append(None if is_notation else words_of(row))
     return kept
-
-
-def _recall(directive: str) -> str | None:
-    return "Repeat chorus" if directive.strip("{} ").lower().startswith("chorus") else None
 
 
 def _chord_in(bracketed: re.Match[str], names: re.Pattern[str]) -> bool:

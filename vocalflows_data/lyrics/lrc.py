@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from vocalflows_data.lyrics.lines import Line, check_line_count
+from vocalflows_data.lyrics.sections import BRACKETS
 from vocalflows_data.lyrics.timed import SAME_TIME, Cue, sung_cues
 
 # Hours are told from "mm:ss:xx" by the decimal point that follows the seconds.
@@ -17,7 +18,6 @@ _METADATA = re.compile(r"\[(?!bg\s*:)[a-z#_ -]+\s*:.*\]", re.IGNORECASE)
 _BACKING = re.compile(r"\[bg\s*:((?:[^\[\]]|\[[\d:.]+\])*)\]", re.IGNORECASE)
 _OFFSET = re.compile(r"\[offset\s*:\s*([+-]?\d{1,9})\s*(?:ms)?\s*\]", re.IGNORECASE)
 _SINGER = re.compile(r"^(?:[MFD]|v\d+|bg):\s*")
-_BRACKETS = re.compile(r"\[[^\[\]]*\]|\{[^{}]*\}")
 _MARK = "\0"  # stands for a word stamp while a row is split into words
 
 
@@ -41,6 +41,9 @@ def parse_lrc(text: str) -> list[Line]:
 def stamped_words(text: str) -> Iterator[StampedWord]:
     """The words that have time stamps of their own, in the order of `parse_lrc`'s lines."""
     entries, offset = _entries(text), _offset(text)
+    # Most files have none, and finding their lines may load the language detector.
+    if not any(_WORD_STAMP.search(row) for _, rows in entries for row in rows):
+        return
     for cue, line in _lines(entries, offset):
         starts, rows = entries[cue.number]
         if words := list(_stamped_in(rows, starts[0], {token.text for token in line.tokens})):
@@ -108,7 +111,7 @@ def _stamped_in(rows: list[str], line_start: float, sung: set[str]) -> Iterator[
     if not (times := [_seconds(stamp) for stamp in _WORD_STAMP.finditer(row)]):
         return
     # A bracket may hold stamps, which must still be counted.
-    marked = _BRACKETS.sub(lambda tag: " " + _MARK * tag[0].count(_MARK), _WORD_STAMP.sub(_MARK, row))
+    marked = BRACKETS.sub(lambda tag: " " + _MARK * tag[0].count(_MARK), _WORD_STAMP.sub(_MARK, row))
     words: list[str] = []
     gaps: list[list[float]] = [[]]
     remaining = iter(times)

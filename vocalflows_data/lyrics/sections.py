@@ -29,8 +29,8 @@ _SECTION = re.compile(
     r"\b ?(?P<number>\d+|one|two|three|four|i{1,3}|iv)?\b",
     re.IGNORECASE,
 )
-_BRACKETS = re.compile(r"\[[^\[\]]*\]|\{[^{}]*\}")
-_SPACED_BRACKETS = re.compile(rf"( ?)({_BRACKETS.pattern})")
+BRACKETS = re.compile(r"\[[^\[\]]*\]|\{[^{}]*\}")
+_SPACED_BRACKETS = re.compile(rf"( ?)({BRACKETS.pattern})")
 _PHRASE = re.compile(r"\[([^\[\]:]+ [^\[\]:]+)\]")
 _DIRECTION = re.compile(
     r"\b(by|feat|ft|repeats?|spoken|music|break|riff|drop|fades?|fading|laugh\w*|applause|\w*\d\w*)\b",
@@ -60,7 +60,7 @@ def split_repeat(text: str) -> tuple[str, int]:
 
 def split_tag(text: str) -> tuple[Tag | None, str]:
     """The tag that a line starts with, if any, and the sung words that remain."""
-    if bracketed := _BRACKETS.match(text):
+    if bracketed := BRACKETS.match(text):
         rest = _sung(text[bracketed.end() :].lstrip(": "))
         section = _SECTION.match(bracketed[0][1:-1].strip())
         return (_tag(section) if section else None if rest else Tag("")), rest

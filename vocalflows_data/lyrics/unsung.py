@@ -6,7 +6,7 @@ and the aligner finds that it is not sung.
 
 import re
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from vocalflows_data.lyrics.chords import is_setting, without_chords
 from vocalflows_data.lyrics.sections import split_tag
@@ -107,6 +107,12 @@ def _is_credit(row: str, *, capitals_tell: bool) -> bool:
     return _are_names(credit["names"], capitals_tell=capitals_tell)
 
 
+def _is_byline(row: str, *, capitals_tell: bool) -> bool:
+    """Such as "by Ann Lee"."""
+    credit = _CREDIT.fullmatch(row.strip("()*_- "))
+    return bool(credit and credit["bare"] and _are_names(credit["names"], capitals_tell=capitals_tell))
+
+
 def _are_names(text: str, *, capitals_tell: bool) -> bool:
     lead = re.split(r'[,(;]|(?<=\w)["”]', text)[0]
     words = [fold(word) for word in _words(lead)]
@@ -137,9 +143,8 @@ def _header(rows: list[str], filled: list[int], credits: set[int], *, capitals_t
     if len(filled) < 2:
         return []
     top, first = filled[: min(_HEADER_ROWS, len(filled) - 1)], filled[0]
-    byline = _CREDIT.fullmatch(rows[top[-1 if len(top) < 2 else 1]].strip("()*_- "))
-    if byline and byline["bare"] and _are_names(byline["names"], capitals_tell=capitals_tell):
-        credits = credits | ({top[1]} if len(top) > 1 and _is_titled(rows[first]) else set())
+    if len(top) > 1 and _is_titled(rows[first]) and _is_byline(rows[top[1]], capitals_tell=capitals_tell):
+        credits = credits | {top[1]}
     if credit := next((at for at in top[1:] if at in credits), None):
         above = [at for at in top if at < credit and at not in credits]
         is_one_row = above == [first] and not re.search("[,.;]$", rows[first])
@@ -177,7 +182,7 @@ def _without_singers(rows: list[str]) -> Rows:
     for at, label in labels.items():
         after[label["names"]].add(rows[at][label.end() :] or "".join(rows[at + 1 : at + 2]))
     singers = {names for names in after if _is_singer(names)}
-    roles = [names for names in singers if all(map(_ROLE.fullmatch, _name_words(names)))]
+    roles = [names for names in singers if _is_role(names)]
     # Alone, "Girls: they never call" is a sentence.
     has_role = any(
         fold(names) == "both" or all(text[:1].isupper() for text in after[names]) for names in roles
@@ -191,8 +196,7 @@ def _without_singers(rows: list[str]) -> Rows:
     shouted = {label["names"] for at, label in labels.items() if _is_shouted(label, rows[at : at + 2])}
     if singers or len(recurring | shouted) > 1:
         singers |= recurring | shouted
-    gone = {at: label.end() for at, label in labels.items() if label["names"] in singers}
-    return [row[gone[at] :] or None if at in gone else row for at, row in enumerate(rows)]
+    return _without_starts(rows, {at: label for at, label in labels.items() if label["names"] in singers})
 
 
 def _without_weak_labels(rows: list[str]) -> Rows:
@@ -200,12 +204,14 @@ def _without_weak_labels(rows: list[str]) -> Rows:
     found = {at: label for at, row in enumerate(rows) if (label := _WEAK_LABEL.match(row))}
     names = {at: "".join(label.groups("")) for at, label in found.items()}
     singers = {name for name in names.values() if _is_titled(name) and _is_known_singer(name)}
-    roles = {name for name in singers if all(map(_ROLE.fullmatch, _name_words(name)))}
     are_shouted = "".join(singers).isupper() and not "".join(rows).isupper()
-    if len(singers) < 2 or not (roles or are_shouted):
+    if len(singers) < 2 or not (any(map(_is_role, singers)) or are_shouted):
         return list(rows)
-    gone = {at: label.end() for at, label in found.items() if names[at] in singers}
-    return [row[gone[at] :] or None if at in gone else row for at, row in enumerate(rows)]
+    return _without_starts(rows, {at: label for at, label in found.items() if names[at] in singers})
+
+
+def _is_role(names: str) -> bool:
+    return all(map(_ROLE.fullmatch, _name_words(names)))
 
 
 def _is_known_singer(names: str) -> bool:
@@ -241,4 +247,9 @@ def _without_verse_numbers(rows: list[str]) -> Rows:
             counted[at], expected = match, (number + 1, number + 1)
     if len(counted) == 1 and not any(m["mark"] and m["number"].isdigit() for m in counted.values()):
         counted = {}
-    return [(row[counted[at].end() :] or None) if at in counted else row for at, row in enumerate(rows)]
+    return _without_starts(rows, counted)
+
+
+def _without_starts(rows: list[str], starts: Mapping[int, re.Match[str]]) -> Rows:
+    """A row that has nothing after its match is gone."""
+    return [(row[starts[at].end() :] or None) if at in starts else row for at, row in enumerate(rows)]

@@ -8,7 +8,7 @@ from typing import Protocol
 import numpy as np
 
 from vocalflows_data.audio import VOICE_RATE, Samples, Seconds, resample
-from vocalflows_data.audio.codec import has_inverted_channel, read_audio, stereo_blocks
+from vocalflows_data.audio.codec import read_with_polarity, stereo_blocks
 
 # Ends the message of a separator that cannot run here.
 ALTERNATIVES = (
@@ -64,12 +64,12 @@ class ChunkedSeparator:
     seconds: int
 
     def separate(self, mix: Path) -> Stems:
-        whole = read_audio(mix, VOICE_RATE)
+        whole, is_inverted = read_with_polarity(mix, VOICE_RATE)
         vocals = np.zeros_like(whole)
         seconds, overlap = self.seconds, _OVERLAP_SECONDS
         # A linear fade's weights sum to one, which keeps the level of two estimates of the same voice.
         fade = np.linspace(0, 1, overlap * VOICE_RATE, dtype=np.float32)
-        blocks = stereo_blocks(mix, self.rate, invert_right=has_inverted_channel(mix))
+        blocks = stereo_blocks(mix, self.rate, invert_right=is_inverted)
         chunks = overlapping_chunks(blocks, seconds * self.rate, overlap * self.rate)
         for number, chunk in enumerate(chunks):
             start = number * (seconds - overlap) * VOICE_RATE
