@@ -5,6 +5,7 @@ import re
 import socket
 import tempfile
 import threading
+import time
 from types import SimpleNamespace
 
 import pytest
@@ -120,9 +121,11 @@ def test_a_start_that_fails_gives_one_message_and_leaves_nothing(
         rival.close()
     (line,) = capfd.readouterr().err.splitlines()
     assert re.search(message, line)
-    for thread in set(threading.enumerate()) - threads:
-        thread.join(60)
-        assert not thread.is_alive()
+    # One thread starts another, and a thread that is still starting is listed but cannot be joined.
+    deadline = time.monotonic() + 60
+    while left := set(threading.enumerate()) - threads:
+        assert time.monotonic() < deadline, left
+        time.sleep(0.01)
     socket.create_server(("127.0.0.1", port)).close()
     assert not loaded and not list(tmp_path.glob("vocalflows*"))
 
