@@ -1,13 +1,19 @@
 """Finds a model's files, and checks them for pickles and code before `transformers` reads them."""
 
 import json
-from collections.abc import Sequence
-from contextlib import AbstractContextManager, suppress
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
 from vocalflows_data.errors import SetupError
 from vocalflows_data.io.hub import hub_errors, is_hub_id, library_errors
+
+ADAPTER = "adapter_model.safetensors"
+_FILES = ("*.json", "*.txt", "*.jinja", "*.model", "model.safetensors", "model-*.safetensors", ADAPTER)
+_TOKENIZERS = ("vocab.json", "tokenizer.json", "tekken.json", "*.model")
+_INSTALLED_AS = {"mistral-common": "-U 'mistral-common[audio]'"}  # an old version counts as missing
 
 
 def model_folder(name: str, *, trust_remote_code: bool = False) -> Path:
@@ -21,6 +27,8 @@ def model_folder(name: str, *, trust_remote_code: bool = False) -> Path:
             files += map(str, json.loads(index.read_bytes())["weight_map"].values())
     except (ValueError, KeyError, TypeError, AttributeError, RecursionError) as error:
         raise SetupError(f"The model {name} has a damaged config.json or index of weights.") from error
+    if not (folder / ADAPTER).is_file():  # `transformers` then reads a pickled adapter, if peft is installed
+        files += map(str, folder.glob("adapter_model.bin"))
     if not all(file.endswith(".safetensors") for file in files):
         raise SetupError(f"The model {name} names weights that are not safetensors, and those are not read.")
     if not has_code(config):
@@ -47,17 +55,21 @@ def _located(name: str, *, code: bool) -> Path:
     require_model_name(name)
     from huggingface_hub import snapshot_download
 
-    patterns = ["*.json", "*.txt", "model.safetensors", "*.model", "model-*.safetensors", *["*.py"] * code]
+    patterns = [*_FILES, *["*.py"] * code]
     with suppress(OSError, ValueError):
         folder = Path(snapshot_download(name, allow_patterns=patterns, local_files_only=True))
-        needed = ["*.safetensors", "config.json", "vocab.json", *["*.py"] * code]
-        if all(any(folder.glob(pattern)) for pattern in needed):
+        needed = ["model*.safetensors", "config.json", *["*.py"] * code]
+        if all(_holds(folder, pattern) for pattern in needed) and _holds(folder, *_TOKENIZERS):
             return folder
     with hub_errors(f"The model {name} is no folder here, and cannot be downloaded"):
         folder = Path(snapshot_download(name, allow_patterns=patterns))
-    if not any(folder.glob("*.safetensors")):
+    if not _holds(folder, "model*.safetensors"):
         raise SetupError(f"The model {name} has no safetensors weights, and pickled ones are not read.")
     return folder
+
+
+def _holds(folder: Path, *patterns: str) -> bool:
+    return any(any(folder.glob(pattern)) for pattern in patterns)
 
 
 def model_config(folder: Path) -> dict[str, Any]:
@@ -77,9 +89,18 @@ def _names_kernel(config: object) -> bool:
     )
 
 
-def model_errors(what: str) -> AbstractContextManager[None]:
+@contextmanager
+def model_errors(what: str) -> Iterator[None]:
     """`transformers` meets a damaged or missing file with whatever its parsing happens to raise."""
-    return library_errors(what, ValueError, RuntimeError, ImportError, KeyError, TypeError)
+    builtin = (ValueError, RuntimeError, ImportError, LookupError, TypeError, AttributeError, AssertionError)
+    with library_errors(what, *builtin):
+        try:
+            yield
+        except ImportError as error:
+            if not (found := re.search(r"requires the ([\w-]+) library", str(error))):
+                raise
+            install = f"pip install {_INSTALLED_AS.get(found[1], found[1])}"
+            raise SetupError(f"{what}: it needs the package {found[1]}, so run `{install}`.") from error
 
 
 def load_weights(auto_class: Any, folder: Path, *, may_lack: Sequence[str] = (), **options: Any) -> Any:
