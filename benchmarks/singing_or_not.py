@@ -169,7 +169,8 @@ def main() -> None:
     pieces = [piece for piece in pieces_of(options) if piece.is_held_out != options.training]
     right: defaultdict[str, list[bool]] = defaultdict(list)
     for piece in pieces[:: options.every]:
-        text = " ".join(line.text for line in recognizer.lines([piece.audio])[0])
+        found = recognizer.lines(piece.audio, [(0, len(piece.audio) / SPEECH_RATE)])
+        text = " ".join(line.text for line in found.lines)
         right[piece.kind].append(bool(text) == bool(piece.words))
         if not right[piece.kind][-1]:
             print(f"{piece.name}: {piece.words!r} was transcribed as {text!r}", file=sys.stderr)

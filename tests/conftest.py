@@ -19,7 +19,8 @@ from tests.dummies import RELEASED, write_song
 from tests.hub_stand_in import TOKEN, Hub
 from vocalflows_data.alignment import load_aligner
 from vocalflows_data.building.pipeline import build
-from vocalflows_data.models import ctc, whisper_encoder
+from vocalflows_data.models import ctc
+from vocalflows_data.models.whisper import encoder as whisper_encoder
 
 # torch, transformers and Gradio hold a million objects, which each full collection would walk through.
 gc.set_threshold(50_000, 20, 20)
@@ -84,23 +85,6 @@ def each_window_encoded_once():
 
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(whisper_encoder, "int8_encoder", remembering)
-        yield
-
-
-@pytest.fixture(scope="session")
-def each_clip_encoded_once():
-    """Whisper encodes a clip alone, and takes as long for a short one as for 30 s."""
-    from vocalflows_bench.recognizers.whisper import WhisperRecognizer
-
-    encode, known = WhisperRecognizer._encode, {}
-
-    def remembered(self, clip):
-        if (key := (self.name, clip.tobytes())) not in known:
-            known[key] = encode(self, clip)
-        return known[key]
-
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(WhisperRecognizer, "_encode", remembered)
         yield
 
 

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
+from vocalflows_data.models.files import model_folder
 from vocalflows_data.audio import VOICE_RATE
 from vocalflows_data.audio.activity import runs
 from vocalflows_data.audio.codec import encode_audio, read_audio
@@ -81,3 +82,15 @@ class ScriptedRecognizer:
     def transcribe(self, clips):
         self.clips += len(clips)
         return [self.answer] * len(clips)
+
+
+def changed_model(name, folder, changes):
+    """The model with some files rewritten, or with None taken away."""
+    folder.mkdir()
+    for file in model_folder(name).iterdir():
+        if file.name not in changes:
+            (folder / file.name).symlink_to(file.resolve())
+    for file, text in changes.items():
+        if text is not None:
+            (folder / file).write_text(text)
+    return folder

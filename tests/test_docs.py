@@ -50,7 +50,7 @@ class Savings:
 
 
 @pytest.fixture(scope="module")
-def savings(folder, each_clip_encoded_once):
+def savings(folder):
     """Everything that makes the examples cheap, offline and repeatable. Other tests check the results."""
     settings = vocalflows.TrainSettings("tdnnf", "small", max_steps=2)
     vocalflows.train(folder / "data", recognizer := str(folder.with_name("untrained")), settings)

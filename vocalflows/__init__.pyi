@@ -25,6 +25,8 @@ from vocalflows_bench.survey.report import survey_report as survey_report
 from vocalflows_bench.training.publish import publish_model as publish_model
 from vocalflows_bench.training.settings import TrainSettings as TrainSettings
 from vocalflows_bench.training.train import train as train
+from vocalflows_bench.transcription.files import TranscribedFile as TranscribedFile
+from vocalflows_bench.transcription.files import transcribe_files as transcribe_files
 from vocalflows_bench.transcription.song import Transcript as Transcript
 from vocalflows_bench.transcription.song import transcribe as transcribe
 from vocalflows_data.bank import open_bank as open_bank

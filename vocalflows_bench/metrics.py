@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import starmap, zip_longest
+from itertools import zip_longest
 
 import jiwer
 import numpy as np
@@ -12,6 +12,7 @@ from rapidfuzz.distance import Levenshtein
 
 from vocalflows_bench.normalizer import normalize
 from vocalflows_data.errors import VocalFlowsError
+from vocalflows_data.lyrics.language import ENGLISH, language_code
 
 
 @dataclass(frozen=True)
@@ -43,12 +44,12 @@ def _counted(reference: Sequence[str], prediction: Sequence[str]) -> Errors:
     return Errors(edits["replace"], edits["delete"], edits["insert"], len(reference))
 
 
-def word_errors(reference: str, prediction: str) -> Errors:
-    return _counted(normalize(reference).split(), normalize(prediction).split())
+def word_errors(reference: str, prediction: str, language: str = ENGLISH) -> Errors:
+    return _counted(normalize(reference, language).split(), normalize(prediction, language).split())
 
 
-def character_errors(reference: str, prediction: str) -> Errors:
-    return _counted(normalize(reference), normalize(prediction))
+def character_errors(reference: str, prediction: str, language: str = ENGLISH) -> Errors:
+    return _counted(normalize(reference, language), normalize(prediction, language))
 
 
 def _pairs(references: str | Sequence[str], predictions: str | Sequence[str]) -> Iterator[tuple[str, str]]:
@@ -58,24 +59,27 @@ def _pairs(references: str | Sequence[str], predictions: str | Sequence[str]) ->
     return zip(wanted, found, strict=True)
 
 
-def wer(references: str | Sequence[str], predictions: str | Sequence[str]) -> float:
+def wer(references: str | Sequence[str], predictions: str | Sequence[str], language: str = ENGLISH) -> float:
     """The benchmark's word error rate, of one text or of two lists of texts.
 
-    Returns all errors divided by all reference words, after both sides are normalised. It can exceed 1.
+    Returns all errors divided by all reference words, after both sides are normalised by the rules of
+    `language`. It can exceed 1.
 
     >>> vocalflows.wer("Runnin' all the way", "running all day")
     0.5
     """
-    return pooled(starmap(word_errors, _pairs(references, predictions))).rate
+    code = language_code(language)
+    return pooled(word_errors(*pair, code) for pair in _pairs(references, predictions)).rate
 
 
-def cer(references: str | Sequence[str], predictions: str | Sequence[str]) -> float:
+def cer(references: str | Sequence[str], predictions: str | Sequence[str], language: str = ENGLISH) -> float:
     """Returns the character error rate, pooled and normalised as in `wer`.
 
     >>> vocalflows.cer("today", "to")
     0.6
     """
-    return pooled(starmap(character_errors, _pairs(references, predictions))).rate
+    code = language_code(language)
+    return pooled(character_errors(*pair, code) for pair in _pairs(references, predictions)).rate
 
 
 def normalized_errors(reference: str, prediction: str) -> tuple[Errors, Errors]:
@@ -83,9 +87,9 @@ def normalized_errors(reference: str, prediction: str) -> tuple[Errors, Errors]:
     return _counted(reference.split(), prediction.split()), _counted(reference, prediction)
 
 
-def aligned_words(reference: str, prediction: str) -> list[tuple[str, str]]:
+def aligned_words(reference: str, prediction: str, language: str = ENGLISH) -> list[tuple[str, str]]:
     """Each normalised word beside the predicted one. A deletion or an insertion has "" on one side."""
-    output = jiwer.process_words(normalize(reference), normalize(prediction))
+    output = jiwer.process_words(normalize(reference, language), normalize(prediction, language))
     return [
         pair
         for chunk in output.alignments[0]

@@ -5,10 +5,12 @@ Normalisers made for speech corrupt lyrics: they turn "oh, oh, oh" into a number
 
 import re
 import unicodedata
+from contextlib import suppress
 from functools import cache, lru_cache
 from itertools import groupby
 
 from vocalflows_data.lyrics import spoken_words
+from vocalflows_data.lyrics.language import ENGLISH, UNSPACED
 from vocalflows_data.lyrics.sounds import without_sound_tags
 from vocalflows_data.pronunciation.dictionary import is_listed, look_up, spell_out
 from vocalflows_data.pronunciation.marks import MASK
@@ -41,15 +43,55 @@ _ELIDED = {"'n'": "and", "'n": "and", "n'": "and", "an'": "and", "ol'": "old"}
 _WHOLE_WORD = re.compile(
     "[^aeiou]*in|aspirin|basin|berlin|bobbin|calvin|coffin|collin|dustin|griffin|lain|martin|puffin|raisin"
 )
+# In other languages, letters that people write in more than one way. Lyrics often lack their accents.
+_ROMANCE = str.maketrans("áàâãäéèêëíìîïóòôõöúùûüÿç", "aaaaaeeeeiiiiooooouuuuyc") | str.maketrans({"œ": "oe"})
+_SAME_LETTERS = dict.fromkeys(("ca", "es", "fr", "it", "pt"), _ROMANCE) | {
+    "de": str.maketrans({"ä": "ae", "ö": "oe", "ü": "ue"}),
+    "ru": str.maketrans("ё", "е"),
+    "tr": str.maketrans("ı", "i", "\u0307"),  # a capital I may stand for either
+}
+_AND = {"ca": "i", "de": "und", "es": "y", "fr": "et", "it": "e", "nl": "en", "pt": "e"}
+_ELIDING = ("ca", "fr", "it")  # an apostrophe parts two words: j'ai. Elsewhere it lies inside one: geht's
 # A leaderboard meets the same words in every submission. Both bounds keep uploads from filling the memory.
 _TOKENS_REMEMBERED, _LONGEST_REMEMBERED = 2**16, 40
 
 
-def normalize(text: str) -> str:
+def normalize(text: str, language: str = ENGLISH) -> str:
     """Lower-case words with single spaces. Words in other scripts stay, so that they count as errors."""
     tokens = tidied(without_sound_tags(text)).split()
+    if language != ENGLISH:
+        return " ".join(word for token in tokens for word in _words_in(language, token))
     is_ordinary = max(map(len, tokens), default=0) <= _LONGEST_REMEMBERED
     return " ".join(filter(None, map(_remembered if is_ordinary else cache(_normal), tokens)))
+
+
+def _words_in(language: str, token: str) -> list[str]:
+    """For any language but English."""
+    token = re.sub(r"\d+", lambda digits: f" {_number(digits[0], language)} ", _composed(token))
+    token = re.sub("['’‘ʼ`]", " " * (language in _ELIDING), token.replace("&", f" {_AND.get(language, '')} "))
+    token = re.sub(r"(\w)\1{2,}", r"\1", token.casefold().translate(_SAME_LETTERS.get(language, {})))
+    if language in UNSPACED:
+        token = re.sub(r"[^\0-\x7f]", r" \g<0> ", token)
+    words = _letter_runs(token, MASK)
+    return [word[0] + 2 * MASK if MASK in word else word for word in words]
+
+
+def _number(digits: str, language: str) -> str:
+    from num2words import num2words
+
+    with suppress(NotImplementedError):  # it lacks the language
+        return str(num2words(int(digits), lang=language)) if len(digits) < 10 else digits
+    return digits
+
+
+def _composed(token: str) -> str:
+    return unicodedata.normalize("NFKC", unicodedata.normalize("NFKC", decomposed(token)).lower())
+
+
+def _letter_runs(token: str, others: str) -> list[str]:
+    """Marks count as letters: Devanagari and Thai write their vowels with them."""
+    runs = groupby(token, key=lambda char: unicodedata.category(char)[0] in "LMN" or char in others)
+    return ["".join(run) for is_word, run in runs if is_word]
 
 
 def _normal(token: str) -> str:
@@ -62,10 +104,7 @@ _remembered = lru_cache(_TOKENS_REMEMBERED)(_normal)
 def _words(token: str) -> list[str]:
     if not is_foreign(token):
         return list(map(cache(_standard), spoken_words(token)))  # "la-la-la" and long numbers repeat words
-    # Marks count as letters: Devanagari and Thai write their vowels with them.
-    token = unicodedata.normalize("NFKC", unicodedata.normalize("NFKC", decomposed(token)).lower())
-    runs = groupby(token, key=lambda char: unicodedata.category(char)[0] in "LMN" or char in "'’")
-    pieces = ["".join(run).strip("'’") for is_word, run in runs if is_word]
+    pieces = [run.strip("'’") for run in _letter_runs(_composed(token), "'’")]
     return [word for piece in pieces for word in ([piece] if is_foreign(piece) else _words(piece))]
 
 

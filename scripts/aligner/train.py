@@ -22,7 +22,8 @@ from scripts.aligner.speech import LANGUAGES
 from vocalflows_data.alignment.aligner import DILATIONS, FEATURE_LIMIT, HEADS
 from vocalflows_data.alignment.letters import FRAME_SECONDS, HOLD, HOP, LETTERS, ONSET, REST, plain_letters
 from vocalflows_data.models.files import model_folder
-from vocalflows_data.models.whisper_encoder import Encoder, encoder_weights, int8_encoder
+from vocalflows_data.models.whisper.checkpoint import StoredWeights
+from vocalflows_data.models.whisper.encoder import Encoder, int8_encoder
 
 _WIDTH = 192
 _BATCH, _CROP_FRAMES = 12, 250
@@ -157,7 +158,7 @@ def main() -> None:
         name: value.numpy()
         for name, value in train(examples, options.epochs, np.random.default_rng(0)).items()
     }
-    mark = encoder_weights(folder, "encoder.conv1.bias")["conv1.bias"]
+    mark = StoredWeights(folder, "encoder")["conv1.bias"]
     np.savez(HEADS / f"{Path(options.model).name}.npz", languages=[*LANGUAGES], encoder_mark=mark, **arrays)
 
 

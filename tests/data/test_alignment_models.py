@@ -13,9 +13,10 @@ from vocalflows_data.alignment.letters import ONSET
 from vocalflows_data.audio import SPEECH_RATE, VOICE_RATE, resample
 from vocalflows_data.errors import SetupError
 from vocalflows_data.lyrics import parse_lyrics
-from vocalflows_data.models import whisper_encoder
 from vocalflows_data.models.ctc import DEFAULT_CTC_MODEL
 from vocalflows_data.models.files import model_folder
+from vocalflows_data.models.whisper import encoder
+from vocalflows_data.models.whisper.torch_runtime import torch_encoder
 
 BASE = "openai/whisper-base"
 SAMPLES = resample(vocals_of([0, 1]), VOICE_RATE, SPEECH_RATE)
@@ -27,8 +28,8 @@ def starts(aligner, numbers=(0, 1), samples=SAMPLES):
 
 def test_the_int8_encoder_agrees_with_torch_and_repeats_itself():
     folder, clip, head = model_folder(BASE), SAMPLES[:48_000], read_head(HEADS / "whisper-base.npz")
-    encode = whisper_encoder.int8_encoder(folder).uncached
-    quick, exact = encode(clip), whisper_encoder.torch_encoder(folder, "cpu")(clip)
+    encode = encoder.int8_encoder(folder).uncached
+    quick, exact = encode(clip), torch_encoder(folder, "cpu")(clip)
     assert quick.shape == exact.shape == (150, 512) and np.array_equal(quick, encode(clip))
     found, expected = (head_probabilities(head, features, "en") for features in (quick, exact))
     assert np.abs(found - expected).max(axis=1).mean() < 0.05

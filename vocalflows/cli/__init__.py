@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
 from vocalflows import PACKAGES, __version__
-from vocalflows.cli import align, app, bench, data, flows, sing, survey, train
+from vocalflows.cli import align, app, bench, data, flows, sing, survey, train, transcribe
 from vocalflows.cli.common import add_traceback, notify
 from vocalflows_data.errors import VocalFlowsError
 
@@ -20,7 +20,7 @@ _COMMANDS = (
     data.add_publish,
     data.add_regenerate,
     data.add_export,
-    bench.add_transcribe,
+    transcribe.add_transcribe,
     train.add_train,
     bench.add_bench,
     flows.add_similarity,

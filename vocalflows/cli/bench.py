@@ -1,4 +1,4 @@
-"""`vocalflows transcribe` and `vocalflows bench`."""
+"""`vocalflows bench`."""
 
 import argparse
 from pathlib import Path
@@ -24,31 +24,6 @@ if TYPE_CHECKING:
     from vocalflows_bench.benchmark.result import Result
 
 
-def add_transcribe(commands: Commands) -> None:
-    parser = add_command(commands, "transcribe", "Print the lyrics of a song.", _transcribe)
-    parser.add_argument("audio", type=Path, metavar="AUDIO")
-    add_recognizer(parser)
-    parser.add_argument("--format", choices=("text", "lrc", "json"), default="text", help="(default: text)")
-    stem = parser.add_mutually_exclusive_group()
-    stem.add_argument(
-        "--vocals",
-        type=Path,
-        metavar="STEM",
-        help="the vocal stem, to cut at pauses (default: NAME.vocals.*)",
-    )
-    stem.add_argument("--separator", help="makes that stem: demucs, spleeter, spectral or a command")
-    add_device(parser)
-
-
-def _transcribe(options: argparse.Namespace) -> int:
-    transcript = vocalflows.transcribe(**given(options))
-    if output := str(transcript):
-        print(output)
-    if not transcript.lines:
-        notify("No singing was found.")
-    return 0
-
-
 def _add_test_set(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "corpus",
@@ -59,6 +34,11 @@ def _add_test_set(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--audio", choices=("mix", "vocals"), help="default: mix for a build")
     parser.add_argument("--split", help="test (the default) or all")
     parser.add_argument("--config", help="which config of a dataset that has several")
+    parser.add_argument(
+        "--language",
+        metavar="CODE",
+        help="only the songs in this language, or all (default: the English ones if any, with it detected)",
+    )
     parser.add_argument(
         "--separator", help="the separator for the first build of open-songs (default: demucs)"
     )

@@ -77,12 +77,11 @@ def _transcribed(
     mix: Samples, stem: Samples | None, recognizer: Recognizer, language: str | None
 ) -> tuple[Lyrics, str | None]:
     """With their language, if it was given or the recognizer can tell."""
-    if hasattr(recognizer, "in_language"):
-        recognizer = recognizer.in_language(language)
-    lines = (make_line(line.text) for line in transcribe_song(mix, recognizer, vocals=stem).lines)
+    transcript = transcribe_song(mix, recognizer, vocals=stem, language=language)
+    lines = (make_line(line.text) for line in transcript.lines)
     if not (lyrics := Lyrics(tuple(filter(None, lines)))).lines:
         raise VocalFlowsError("No singing was found. If there is some, give the lyrics.")
-    return lyrics, language or getattr(recognizer, "language", None)
+    return lyrics, transcript.language
 
 
 def align(

@@ -52,6 +52,7 @@ def export_items(
     audio: str | None = None,
     split: str | None = None,
     config: str | None = None,
+    language: str | None = None,
     separator: str | None = None,
     device: str | None = None,
     force: bool = False,
@@ -64,7 +65,9 @@ def export_items(
     >>> vocalflows.export_items("data", "items", split="all")
     3
     """
-    corpus, task, audio = open_test_set(corpus, task, audio, split, config, separator, device, progress)
+    corpus, task, audio = open_test_set(
+        corpus, task, audio, split, config, language, separator, device, progress
+    )
     rows: list[dict[str, str]] = []
     with OutputFolder(out, OutputKind("items", ITEMS, _earlier_items), force=force).writing() as folder:
         for song in progress_bar(progress, corpus.songs, unit="song"):
@@ -85,6 +88,7 @@ def score_predictions(
     audio: str | None = None,
     split: str | None = None,
     config: str | None = None,
+    language: str | None = None,
     separator: str | None = None,
     name: str | None = None,
     revision: str = "",
@@ -103,7 +107,9 @@ def score_predictions(
     >>> vocalflows.score_predictions("data", "silent.json").wer
     1.0
     """
-    corpus, task, audio = open_test_set(corpus, task, audio, split, config, separator, device, progress)
+    corpus, task, audio = open_test_set(
+        corpus, task, audio, split, config, language, separator, device, progress
+    )
     path = Path(predictions)
     texts = texts_of(corpus, task, read_predictions(path, item_ids(corpus, task)))
     result = fully_scored(unscored(corpus, task, audio, named_model(name or path.stem, revision)), texts)

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from itertools import accumulate
 from pathlib import Path
 
@@ -116,17 +117,18 @@ class _Passage:
 
 def _by_line(song: CorpusSong, words: list[tuple[str, str]]) -> list[_Passage]:
     """A whole song's alignment cut into lines. An insertion stays with the word before it."""
-    is_timed = normalize(" ".join(line.text for line in song.lines)) == normalize(song.lyrics)
+    normal = partial(normalize, language=song.language)
+    is_timed = normal(" ".join(line.text for line in song.lines)) == normal(song.lyrics)
     lines = song.lines if is_timed else tuple(Item("", line) for line in song.lyrics.splitlines())
-    lines = tuple(line for line in lines if normalize(line.text)) or (Item("", ""),)
+    lines = tuple(line for line in lines if normal(line.text)) or (Item("", ""),)
     places = [at for at, (word, _) in enumerate(words) if word]
-    counts = accumulate(len(normalize(line.text).split()) for line in lines[:-1])
+    counts = accumulate(len(normal(line.text).split()) for line in lines[:-1])
     cuts = [0, *(places[count] for count in counts), len(words)]
     return [_Passage(line, words[a:b]) for line, a, b in zip(lines, cuts, cuts[1:], strict=False)]
 
 
 def _passages(song: CorpusSong, text: SongText, task: str) -> list[_Passage]:
-    aligned = [aligned_words(answer.reference, answer.prediction) for answer in text.answers]
+    aligned = [aligned_words(answer.reference, answer.prediction, song.language) for answer in text.answers]
     if task == "song":
         return _by_line(song, aligned[0])
     return [_Passage(item, words) for item, words in zip(song.items(task), aligned, strict=True)]

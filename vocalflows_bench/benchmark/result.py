@@ -16,6 +16,7 @@ from vocalflows_data.io.files import STATE
 from vocalflows_data.io.records import RecordFormat
 from vocalflows_data.io.text import read_text
 from vocalflows_data.licenses import SongInfo
+from vocalflows_data.lyrics.language import ENGLISH
 from vocalflows_data.output import Output, OutputFolder, OutputKind
 
 RESULT, PREDICTIONS, REFERENCES = "result.json", "predictions.jsonl", "references.json"
@@ -61,7 +62,10 @@ class _Recording:
 
 @dataclass(frozen=True, kw_only=True)
 class SongScore(SongInfo, _Recording):
-    """`trained_on` is None where the model's training songs are unknown. `seconds` is the time it took."""
+    """`trained_on` is None where the model's training songs are unknown. `seconds` is the time it took.
+
+    `language` is that of the reference, by whose rules both texts are normalised.
+    """
 
     # Unlike `SongInfo`'s, these are required and bounded.
     id: str = field()
@@ -73,6 +77,7 @@ class SongScore(SongInfo, _Recording):
     trained_on: bool | None = None
     audio_seconds: Duration = 0.0
     seconds: Duration = 0.0
+    language: Label = ENGLISH
 
 
 @dataclass(frozen=True)
@@ -195,6 +200,7 @@ class RunSettings:
     audio: str
     separator: str
     test_set_fingerprint: str
+    language: str = "detected"
 
 
 @dataclass(frozen=True)

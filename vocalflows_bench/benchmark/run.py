@@ -37,6 +37,7 @@ from vocalflows_bench.benchmark.score import (
     with_doubts,
 )
 from vocalflows_bench.corpora import Corpus, CorpusSong, clips_of
+from vocalflows_bench.corpora.corpus import ALL
 from vocalflows_bench.corpora.dataset_files import digest_of
 from vocalflows_bench.provenance import Provenance
 from vocalflows_bench.recognizers import Recognizer, load_recognizer, provenance_of
@@ -141,7 +142,7 @@ def _inputs(song: CorpusSong, task: str, audio: str, provenance: Provenance) -> 
 
 
 def _transcribed(
-    song: CorpusSong, recognizer: Recognizer, task: str, audio: str, inputs: str
+    song: CorpusSong, recognizer: Recognizer, task: str, audio: str, language: str | None, inputs: str
 ) -> _FinishedSong:
     """No batch holds two songs, so that a prediction does not depend on where a run resumed."""
     items = song.items(task)
@@ -149,10 +150,10 @@ def _transcribed(
     if task == "song":
         stem = clips[0] if audio == "vocals" else clips_of(song, items, "vocals")[0] if song.vocals else None
         started = time.perf_counter()
-        texts = [transcribe_song(clips[0], recognizer, vocals=stem).text]
+        texts = [transcribe_song(clips[0], recognizer, vocals=stem, language=language).text]
     else:
         started = time.perf_counter()
-        texts = transcribe_clips(clips, recognizer)
+        texts = transcribe_clips(clips, recognizer, song.language)  # a word is too short to detect it
     seconds = time.perf_counter() - started
     predictions = {item.id: printable(text[:MAX_TEXT]) for item, text in zip(items, texts, strict=True)}
     return _FinishedSong(
@@ -201,6 +202,7 @@ def run_benchmark(
     audio: str | None = None,
     split: str | None = None,
     config: str | None = None,
+    language: str | None = None,
     separator: str | None = None,
     name: str | None = None,
     revision: str | None = None,
@@ -211,7 +213,8 @@ def run_benchmark(
 ) -> Result:
     """Transcribe a test set, and write its scores and report to the folder `out`, which is required.
 
-    `corpus` is a loaded corpus, or a source that `load_corpus` opens with `split`, `config` and `separator`.
+    `corpus` is a loaded corpus, or a source that `load_corpus` opens with `split`, `config`, `language` and
+    `separator`. Unless `language` names one, the recognizer detects that of each whole song.
     `task` is "song", "line" or "word", and `audio` is "mix" or "vocals". `name` and `revision` replace the
     recognizer's own. `device` and `trust_remote_code` are for a recognizer that is given by name.
     An unfinished run in `out` resumes, unless `force`.
@@ -224,8 +227,10 @@ def run_benchmark(
     """
     if out is None:
         raise TypeError("run_benchmark() needs the argument 'out'")
-    corpus, task, audio = open_test_set(corpus, task, audio, split, config, separator, device, progress)
-    path = Path(out)
+    corpus, task, audio = open_test_set(
+        corpus, task, audio, split, config, language, separator, device, progress
+    )
+    path, told = Path(out), corpus.songs[0].language if language and language != ALL else None
     has_run = not force and any((path / file).is_file() for file in (JOURNAL, SETTINGS))
     folder = result_folder(path, len(corpus.songs), force=force or has_run)
     folder.require_room([SETTINGS])
@@ -243,6 +248,7 @@ def run_benchmark(
         audio,
         result.separator,
         corpus.fingerprint,
+        told or RunSettings.language,
     )
     with folder.writing():
         earlier = _earlier_songs(path, settings) if has_run else ()
@@ -252,7 +258,7 @@ def run_benchmark(
         write_bytes(path / JOURNAL, json_lines(rows))
         left = [song for song in corpus.songs if song.id not in finished]
         for song in progress_bar(progress, left, initial=len(finished), total=len(inputs), unit="song"):
-            finished[song.id] = _transcribed(song, recognizer, task, audio, inputs[song.id])
+            finished[song.id] = _transcribed(song, recognizer, task, audio, told, inputs[song.id])
             with (path / JOURNAL).open("ab") as journal:
                 journal.write(json_lines([asdict(finished[song.id])]))
         predictions = {id: text for song in finished.values() for id, text in song.predictions.items()}

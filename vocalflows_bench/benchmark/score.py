@@ -5,7 +5,7 @@ import math
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 
 from vocalflows_bench.benchmark.result import (
@@ -43,6 +43,7 @@ def open_test_set(
     audio: str | None,
     split: str | None,
     config: str | None,
+    language: str | None,
     separator: str | None,
     device: str | None,
     progress: Progress,
@@ -50,13 +51,19 @@ def open_test_set(
     """The corpus, with the task and audio that were asked for, else its first."""
     if not isinstance(source, Corpus):
         source = load_corpus(
-            source, split or "test", config=config, separator=separator, device=device, progress=progress
+            source,
+            split or "test",
+            config=config,
+            language=language,
+            separator=separator,
+            device=device,
+            progress=progress,
         )
         for notice in source.notices:
             _log.warning(notice)
-    elif split or config or separator:
+    elif split or config or language or separator:
         raise VocalFlowsError(
-            "A loaded corpus takes no split, config or separator: pass them to load_corpus."
+            "A loaded corpus takes no split, config, language or separator: pass them to load_corpus."
         )
     task, audio = task or source.tasks[0], audio or source.audio_kinds[0]
     source.require(task, audio)
@@ -102,6 +109,7 @@ def unscored(corpus: Corpus, task: str, audio: str, model: Model) -> Result:
                 artist=song.artist[:MAX_LABEL],
                 title=song.title[:MAX_LABEL],
                 license=public_license(song.license)[:MAX_LABEL],
+                language=song.language[:MAX_LABEL],
             )
             for song in corpus.songs
         ),
@@ -117,7 +125,8 @@ def with_doubts(result: Result, corpus: Corpus) -> Result:
 
 
 def _scored_song(song: SongScore, text: SongText) -> SongScore:
-    errors = [normalized_errors(normalize(a.reference), normalize(a.prediction)) for a in text.answers]
+    normal = partial(normalize, language=song.language)
+    errors = [normalized_errors(normal(a.reference), normal(a.prediction)) for a in text.answers]
     return replace(
         song, words=pooled(pair[0] for pair in errors), characters=pooled(pair[1] for pair in errors)
     )
@@ -153,8 +162,8 @@ def _stalls_alt_eval(references: Sequence[str], predictions: Sequence[str]) -> b
     )
 
 
-def alt_eval_metrics(texts: Sequence[SongText]) -> dict[str, float | None] | None:
-    """alt-eval's own metrics of the raw texts, as English. None where it cannot score them."""
+def alt_eval_metrics(texts: Sequence[SongText], languages: Sequence[str]) -> dict[str, float | None] | None:
+    """alt-eval's own metrics of the raw texts, each in its language. None where it cannot score them."""
     from alt_eval.metrics import compute_other_metrics, compute_word_metrics
     from alt_eval.tokenizer import LyricsTokenizer
 
@@ -164,8 +173,9 @@ def alt_eval_metrics(texts: Sequence[SongText]) -> dict[str, float | None] | Non
         return None
     # The steps of its `compute_metrics`, but a word or a chorus that comes again is not tokenized again.
     tokenize = cache(LyricsTokenizer())
+    codes = [code for text, code in zip(texts, languages, strict=True) for _ in text.answers]
     try:
-        tokens = list(map(tokenize, references)), list(map(tokenize, predictions))
+        tokens = list(map(tokenize, references, codes)), list(map(tokenize, predictions, codes))
         metrics = compute_word_metrics(*tokens) | compute_other_metrics(*tokens)
     except (ZeroDivisionError, AssertionError):  # no reference has a word, or its tokenizer gives up
         return None
@@ -173,7 +183,8 @@ def alt_eval_metrics(texts: Sequence[SongText]) -> dict[str, float | None] | Non
 
 
 def fully_scored(result: Result, texts: Sequence[SongText]) -> Result:
-    return replace(scored(result, texts), alt_eval=alt_eval_metrics(texts))
+    languages = [song.language for song in result.songs]
+    return replace(scored(result, texts), alt_eval=alt_eval_metrics(texts, languages))
 
 
 def metric_path() -> str:

@@ -16,6 +16,7 @@ from vocalflows_data.io.hub import is_hub_id, require_one_destination
 from vocalflows_data.io.records import RecordFormat
 from vocalflows_data.io.text import MAX_TEXT_BYTES, read_text
 from vocalflows_data.licenses import restricted_titles
+from vocalflows_data.lyrics.language import ENGLISH
 
 SUBMISSIONS = "submissions"
 # How far a result's counts can be trusted. The reader decides it: no file states it.
@@ -115,6 +116,9 @@ def checked(run: str | Path) -> Submission:
 def _content_of(submission: Submission) -> bytes:
     stored = asdict(submission)
     del stored["result"]["doubted_words"]
+    for song in stored["result"]["songs"]:
+        if song["language"] == ENGLISH:  # the default, so that an older run keeps its submission's name
+            del song["language"]
     return _FORMAT.to_bytes(stored, self_reported=submission.texts is None)
 
 

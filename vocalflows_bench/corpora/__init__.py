@@ -4,7 +4,7 @@ from collections import Counter
 from dataclasses import replace
 from pathlib import Path
 
-from vocalflows_bench.corpora.corpus import Corpus, CorpusSong, Item, checksum_of, clips_of
+from vocalflows_bench.corpora.corpus import ALL, Corpus, CorpusSong, Item, checksum_of, clips_of
 from vocalflows_bench.corpora.dataset_files import choose_files, chosen_splits
 from vocalflows_bench.corpora.hub_dataset import METADATA_FILES, audiofolder_clips, clips_corpus, is_metadata
 from vocalflows_bench.corpora.jamendo import is_jamendo, jamendo_corpus
@@ -18,6 +18,7 @@ from vocalflows_data.dataset.schema import DATASETS
 from vocalflows_data.errors import VocalFlowsError, listed
 from vocalflows_data.io.files import printable
 from vocalflows_data.io.hub import CARD
+from vocalflows_data.lyrics import language_code
 from vocalflows_data.options import Progress
 from vocalflows_data.separation import DEFAULT_SEPARATOR
 from vocalflows_data.songs.folder import BUILD_MANIFEST
@@ -30,6 +31,7 @@ def load_corpus(
     split: str = "test",
     *,
     config: str | None = None,
+    language: str | None = None,
     separator: str | None = None,
     device: str | None = None,
     progress: Progress = False,
@@ -37,7 +39,8 @@ def load_corpus(
     """Open "open-songs", a build, or a dataset of audio and text in a folder or on the Hub.
 
     `split` is "all" or one that the source has; a source with none is all of "test" and of "train".
-    `config` chooses among the configs of a dataset's card.
+    `config` chooses among the configs of a dataset's card. `language` is a code such as "fr", or "all".
+    By default the English songs are taken, or all if there are none.
     `separator`, `device` and `progress` are for "open-songs", which is collected and built on first use.
     Returns a `Corpus`, whose audio is read only when `clips_of` needs it.
 
@@ -46,15 +49,16 @@ def load_corpus(
     ('data train', ['morning', 'river'])
     """
     build: Build | None
+    language = language_code(language) if language and language != ALL else language
     if source == OPEN_SONGS:
         settings = BuildSettings(separator or DEFAULT_SEPARATOR, device=device)
         build = open_songs_build(split, settings, progress=progress)
-        corpus = _from_build(OPEN_SONGS, build, split, config)
+        corpus = _from_build(OPEN_SONGS, build, split, config, language)
     elif build := _build_of(source):
-        corpus = _from_build(build.folder.name, build, split, config)
+        corpus = _from_build(build.folder.name, build, split, config, language)
     else:
         dataset = DatasetFiles.open(source)
-        corpus = _from_dataset(dataset.name, dataset, split, config, Manifest(""))
+        corpus = _from_dataset(dataset.name, dataset, split, config, language, Manifest(""))
     if not corpus.songs:
         raise VocalFlowsError(f"{corpus.name} holds no recordings.")
     if repeated := [id for id, count in Counter(song.id for song in corpus.songs).items() if count > 1]:
@@ -70,30 +74,30 @@ def _build_of(source: str | Path) -> Build | None:
     return Build(folder) if (folder / BUILD_MANIFEST).is_file() else None
 
 
-def _from_build(name: str, build: Build, split: str, config: str | None) -> Corpus:
+def _from_build(name: str, build: Build, split: str, config: str | None, language: str | None) -> Corpus:
     manifest = build.manifest()
     if not (build.folder / "songs" / CARD).is_file():
         raise VocalFlowsError(f"The build in {build.folder} is not finished: run its command again.")
-    corpus = _from_dataset(name, DatasetFiles.open(build.folder / "songs"), split, config, manifest)
+    corpus = _from_dataset(name, DatasetFiles.open(build.folder / "songs"), split, config, language, manifest)
     problems = manifest.failed + manifest.skipped
     return corpus.with_notices(*(f"The build lacks {problem.name}. {problem.cause}" for problem in problems))
 
 
 def _from_dataset(
-    name: str, dataset: DatasetFiles, split: str, config: str | None, manifest: Manifest
+    name: str, dataset: DatasetFiles, split: str, config: str | None, language: str | None, manifest: Manifest
 ) -> Corpus:
     """`manifest` is of the build that holds `dataset`, or is empty."""
     chosen = choose_files(dataset, config, split)
     if is_jamendo(dataset):
         chosen_splits(name, {NO_SPLIT}, split)
-        return jamendo_corpus(dataset)
+        return jamendo_corpus(dataset, language)
     if chosen.config not in ("", "songs"):
         name = f"{name} {chosen.config}"
     tables = {file: own for file, own in chosen.splits.items() if file.endswith(".parquet")}
     if tables and not any(map(is_metadata, chosen.splits)):
-        corpus = parquet_corpus(name, dataset, tables, split, manifest)
+        corpus = parquet_corpus(name, dataset, tables, split, language, manifest)
     elif any(map(is_metadata, dataset.names)):
-        corpus = clips_corpus(name, dataset, list(audiofolder_clips(dataset, chosen)), split)
+        corpus = clips_corpus(name, dataset, list(audiofolder_clips(dataset, chosen)), split, language)
     else:
         raise VocalFlowsError(
             f"{name} is not a build or a dataset: it has no Parquet files, {', '.join(METADATA_FILES[:2])} "

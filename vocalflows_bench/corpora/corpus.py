@@ -1,6 +1,7 @@
 """A corpus: recordings with their text, from any source, for the benchmark and for training."""
 
 import hashlib
+from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -10,12 +11,13 @@ from vocalflows_data.audio import SPEECH_RATE, Samples, Seconds, cut
 from vocalflows_data.audio.codec import read_audio
 from vocalflows_data.errors import VocalFlowsError
 from vocalflows_data.licenses import SongInfo
+from vocalflows_data.lyrics.language import ENGLISH, language_name
 
 TASKS = ("word", "line", "song")
 AUDIO_KINDS = ("mix", "vocals")
 # Who made the times of a corpus's lines and words. Whole clips need none.
 BY_PEOPLE, BY_ALIGNER, UNTIMED = "people", "aligner", "none"
-ALL = "all"  # in place of a split's name: every split
+ALL = "all"  # in place of a split or a language: every one
 # Added to each side of a clip. Times are seldom more exact, and a clipped consonant can change a word.
 MARGIN: Seconds = 0.1
 
@@ -48,6 +50,7 @@ class CorpusSong(SongInfo):
     lyrics: str
     split: str = "test"
     separator: str = ""
+    language: str = ENGLISH
     lines: tuple[Item, ...] = ()
     words: tuple[Item, ...] = ()
     mix: Callable[[], bytes] | None = field(default=None, compare=False, repr=False)
@@ -55,6 +58,22 @@ class CorpusSong(SongInfo):
 
     def items(self, task: str) -> tuple[Item, ...]:
         return {"word": self.words, "line": self.lines, "song": (Item(self.id, self.lyrics),)}[task]
+
+
+def chosen_languages(name: str, stated: Iterable[str], language: str | None) -> tuple[set[str], list[str]]:
+    """The languages to use of those `stated` for a source's recordings, and a notice of what that leaves out.
+
+    By default that is English, as in the published figures, or all of them if none is English.
+    """
+    counts = Counter(stated)
+    wanted = language or (ENGLISH if ENGLISH in counts else ALL)
+    if wanted == ALL or not set(counts) - {wanted}:
+        return set(counts), []
+    others = ", ".join(sorted(set(counts) - {wanted}))
+    if wanted not in counts:
+        raise VocalFlowsError(f"{name} has no {language_name(wanted)} songs: it has {others}.")
+    share = f"{counts[wanted]} of the {counts.total()} recordings"
+    return {wanted}, [f"Only {language_name(wanted)} is used: {share}. The others are in {others}."]
 
 
 def checksum_of(songs: Iterable[tuple[str, str]]) -> str:

@@ -9,7 +9,15 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from vocalflows_bench.corpora.corpus import BY_PEOPLE, UNTIMED, Corpus, CorpusSong, Item
+from vocalflows_bench.corpora.corpus import (
+    ALL,
+    BY_PEOPLE,
+    UNTIMED,
+    Corpus,
+    CorpusSong,
+    Item,
+    chosen_languages,
+)
 from vocalflows_bench.corpora.dataset_files import (
     ChosenFiles,
     chosen_splits,
@@ -18,7 +26,7 @@ from vocalflows_bench.corpora.dataset_files import (
     standard_split,
     unsplit_notice,
 )
-from vocalflows_bench.corpora.jamendo import english_notice, is_english, timed_item
+from vocalflows_bench.corpora.jamendo import code_of, timed_item
 from vocalflows_data.dataset.reader import NO_SPLIT, DatasetFiles
 from vocalflows_data.dataset.schema import Row, Table
 from vocalflows_data.errors import VocalFlowsError
@@ -159,7 +167,9 @@ def _json_rows(path: Path) -> Iterator[tuple[int, Row]]:
             raise VocalFlowsError(f"Line {number} of {path.name} is not a JSON object.") from error
 
 
-def clips_corpus(name: str, dataset: DatasetFiles, rows: Sequence[DatasetRow], split: str) -> Corpus:
+def clips_corpus(
+    name: str, dataset: DatasetFiles, rows: Sequence[DatasetRow], split: str, language: str | None
+) -> Corpus:
     """The corpus of those `rows` that are in `split`."""
     present = {row.split for row in rows}
     splits = chosen_splits(name, present, split)
@@ -169,9 +179,14 @@ def clips_corpus(name: str, dataset: DatasetFiles, rows: Sequence[DatasetRow], s
     columns = set(clips[0].fields) if clips else set()
     # Jam-ALT is recognised by its columns, so that a clone or a mirror is read as the original is.
     if {"language", "licensetype"} <= columns and {"lines", "songname"} & columns:
-        corpus = _jam_alt(name, dataset, clips, whole_songs="songname" not in columns)
+        corpus = _jam_alt(name, dataset, clips, language, whole_songs="songname" not in columns)
     else:
-        corpus = Corpus(name, _songs(dataset, clips), UNTIMED, ("line", "song"), ("mix",))
+        songs = _songs(dataset, clips)
+        if language and language != ALL and "language" not in columns:
+            songs = tuple(replace(song, language=language) for song in songs)
+        codes, notices = chosen_languages(name, (song.language for song in songs), language or ALL)
+        chosen = tuple(song for song in songs if song.language in codes)
+        corpus = Corpus(name, chosen, UNTIMED, ("line", "song"), ("mix",), tuple(notices))
     return corpus.with_notices(*unsplit_notice(((row.id, row.split) for row in rows), splits))
 
 
@@ -194,23 +209,25 @@ def _song(dataset: DatasetFiles, clip: DatasetRow, card_license: str) -> CorpusS
         title=clip.text("title"),
         license=(clip.text("license") or UNKNOWN_LICENSE) if "license" in clip.fields else card_license,
         split=clip.split or "test",
+        language=code_of(clip.text("language")),
         lines=(Item(clip.id, clip.text("text")),),
         mix=fetch,
     )
 
 
-def _jam_alt(name: str, dataset: DatasetFiles, clips: Sequence[DatasetRow], *, whole_songs: bool) -> Corpus:
-    english = [clip for clip in clips if is_english(clip.text("language"))]
-    notices = (english_notice(name, len(english), len(clips)),)
-    if not whole_songs:
-        return Corpus(name, _songs(dataset, english), BY_PEOPLE, ("line", "song"), ("mix",), notices)
-    # A song's file has its name, as in JamendoLyrics.
-    english = [replace(clip, id=posixpath.basename(clip.id)) for clip in english]
+def _jam_alt(
+    name: str, dataset: DatasetFiles, clips: Sequence[DatasetRow], language: str | None, *, whole_songs: bool
+) -> Corpus:
+    codes, notices = chosen_languages(name, (code_of(clip.text("language")) for clip in clips), language)
+    chosen = [clip for clip in clips if code_of(clip.text("language")) in codes]
+    if whole_songs:  # a song's file has its name, as in JamendoLyrics
+        chosen = [replace(clip, id=posixpath.basename(clip.id)) for clip in chosen]
     songs = tuple(
-        replace(song, group=song.id, lines=_timed_lines(clip))
-        for song, clip in zip(_songs(dataset, english), english, strict=True)
+        replace(song, group=song.id, lines=_timed_lines(clip)) if whole_songs else song
+        for song, clip in zip(_songs(dataset, chosen), chosen, strict=True)
     )
-    return Corpus(name, songs, BY_PEOPLE, ("song", "line"), ("mix",), notices)
+    tasks = ("song", "line") if whole_songs else ("line", "song")
+    return Corpus(name, songs, BY_PEOPLE, tasks, ("mix",), tuple(notices))
 
 
 def _timed_lines(clip: DatasetRow) -> tuple[Item, ...]:

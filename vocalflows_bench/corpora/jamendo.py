@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-from vocalflows_bench.corpora.corpus import BY_PEOPLE, Corpus, CorpusSong, Item
+from vocalflows_bench.corpora.corpus import BY_PEOPLE, Corpus, CorpusSong, Item, chosen_languages
 from vocalflows_bench.corpora.dataset_files import content_of, digest_of
 from vocalflows_data.dataset.reader import DatasetFiles
 from vocalflows_data.errors import VocalFlowsError, listed
@@ -43,21 +43,11 @@ def is_jamendo(dataset: DatasetFiles) -> bool:
     return _TABLE in dataset.names and any(name.startswith("annotations/") for name in dataset.names)
 
 
-def is_english(language: str) -> bool:
-    return language.lower() in ("en", "english", "")
-
-
 def code_of(language: str) -> str:
     """A name that we do not know stands for itself, so that its songs are still scored."""
     with suppress(VocalFlowsError):
         return language_code(language or "en")
     return language.lower()
-
-
-def english_notice(name: str, english: int, rows: int) -> str:
-    if not english:
-        raise VocalFlowsError(f"{name} has no English songs, and the benchmark is of English.")
-    return f"Only English is used, as in the published figures: {english} of the {rows} recordings."
 
 
 def seconds_of(time: str | float) -> float:
@@ -81,17 +71,19 @@ def _rows(dataset: DatasetFiles) -> list[dict[str, str]]:
     return [row for _, row in read_rows(table, _SONG_COLUMNS, required="Filepath")]
 
 
-def jamendo_corpus(dataset: DatasetFiles) -> Corpus:
-    rows = _rows(dataset)
-    english = [row for row in rows if is_english(row["Language"])]
-    notice = english_notice(dataset.name, len(english), len(rows))
-    files = [_files_of(dataset, row["Filepath"], (_LYRICS, _LINES, *_WORD_FILES), "en") for row in english]
+def jamendo_corpus(dataset: DatasetFiles, language: str | None) -> Corpus:
+    listing = [(row, code_of(row["Language"])) for row in _rows(dataset)]
+    codes, notices = chosen_languages(dataset.name, (code for _, code in listing), language)
+    chosen = [(row, code) for row, code in listing if code in codes]
+    files = [
+        _files_of(dataset, row["Filepath"], (_LYRICS, _LINES, *_WORD_FILES), code) for row, code in chosen
+    ]
     dataset.fetch(name for names in files for name in names)
     songs = tuple(
         _song(row, *(dataset.folder / name for name in names))
-        for row, names in zip(english, files, strict=True)
+        for (row, _), names in zip(chosen, files, strict=True)
     )
-    return Corpus(dataset.name, songs, BY_PEOPLE, ("song", "line", "word"), ("mix",), (notice,))
+    return Corpus(dataset.name, songs, BY_PEOPLE, ("song", "line", "word"), ("mix",), tuple(notices))
 
 
 def timed_songs(dataset: DatasetFiles, language: str | None, *, with_audio: bool) -> list[TimedSong]:
@@ -151,6 +143,7 @@ def _song(
         artist=row["Artist"],
         title=row["Title"],
         license=row["LicenseType"] or UNKNOWN_LICENSE,
+        language=code_of(row["Language"]),
         lines=_lines(id, lines),
         words=_words(id, words, times),
         mix=fetch,

@@ -3,14 +3,21 @@
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 
-from vocalflows_bench.corpora.corpus import AUDIO_KINDS, BY_ALIGNER, Corpus, CorpusSong, Item
+from vocalflows_bench.corpora.corpus import (
+    AUDIO_KINDS,
+    BY_ALIGNER,
+    Corpus,
+    CorpusSong,
+    Item,
+    chosen_languages,
+)
 from vocalflows_bench.corpora.dataset_files import chosen_splits, digest_of, unsplit_notice
 from vocalflows_bench.corpora.hub_dataset import clips_corpus, parquet_clips
 from vocalflows_data.building.store import Manifest
 from vocalflows_data.dataset.reader import NO_SPLIT, DatasetFiles
 from vocalflows_data.dataset.schema import Row, Table
 from vocalflows_data.dataset.upgrade import doubts_of, language_of
-from vocalflows_data.errors import VocalFlowsError, listed
+from vocalflows_data.errors import VocalFlowsError
 from vocalflows_data.lyrics.language import ENGLISH
 
 _SONG_COLUMNS = ("id", "artist", "title", "license", "separator", "lyrics", "lines", "words")
@@ -20,7 +27,12 @@ _CLIPS_NOTICE = (
 
 
 def parquet_corpus(
-    name: str, dataset: DatasetFiles, splits: Mapping[str, str], split: str, manifest: Manifest
+    name: str,
+    dataset: DatasetFiles,
+    splits: Mapping[str, str],
+    split: str,
+    language: str | None,
+    manifest: Manifest,
 ) -> Corpus:
     """`splits` has each table's split. `manifest` is of the build that holds `dataset`, or is empty."""
     present = set(splits.values())
@@ -32,7 +44,7 @@ def parquet_corpus(
     is_ours = all(table.is_of_a_build() for table in tables.values()) and bool({"lyrics", "text"} & columns)
     notices: tuple[str, ...] = ()
     if is_ours:
-        tables, notices = _english(f"{name} {split}", tables, columns)
+        tables, notices = _in_language(f"{name} {split}", tables, columns, language)
         files = list(tables)
         _require_unrestricted(tables.values(), columns)
     if is_ours and "lyrics" in columns:
@@ -41,7 +53,7 @@ def parquet_corpus(
         songs = tuple(song for file in files for song in _songs(tables[file], splits[file], recordings))
         return Corpus(f"{name} {split}", songs, BY_ALIGNER, ("song", "line", "word"), AUDIO_KINDS, notices)
     rows = [row for file in files for row in parquet_clips(tables[file], file, splits[file])]
-    corpus = clips_corpus(name, dataset, rows, split)
+    corpus = clips_corpus(name, dataset, rows, split, language)
     if is_ours:
         corpus = _as_vocal_clips(corpus, {song.id: song.title for song in manifest.songs})
     return corpus.with_notices(*notices, *unsplit_notice(splits.items(), chosen))
@@ -56,26 +68,17 @@ def _common_columns(tables: Mapping[str, Table]) -> frozenset[str]:
     return next(iter(kinds))
 
 
-def _english(
-    name: str, tables: dict[str, Table], columns: frozenset[str]
+def _in_language(
+    name: str, tables: dict[str, Table], columns: frozenset[str], language: str | None
 ) -> tuple[dict[str, Table], tuple[str, ...]]:
-    """The tables of English songs, and a notice of the others. Recognizers and the normaliser are English."""
-    if "language" not in columns:
-        return tables, ()
-    id = "id" if "lyrics" in columns else "song_id"
-    others = {
-        file: f"{row[id]} ({row['language']})"
+    """A table is of one song. Those of the first releases are English, and do not say so."""
+    stated = {
+        file: language_of(table.rows(["language"])[0]) if "language" in columns else ENGLISH
         for file, table in tables.items()
-        for row in table.rows([id, "language"])
-        if language_of(row) != ENGLISH
+        if table.has_rows()
     }
-    english = {file: table for file, table in tables.items() if file not in others and table.has_rows()}
-    if not english:
-        raise VocalFlowsError(
-            f"{name} has no English song, and transcription is scored and trained on English only. "
-            f"It has {listed(others.values())}."
-        )
-    return english, (f"Not in English, and so left out: {listed(others.values())}.",) if others else ()
+    codes, notices = chosen_languages(name, stated.values(), language)
+    return {file: tables[file] for file, code in stated.items() if code in codes}, tuple(notices)
 
 
 def _require_unrestricted(tables: Iterable[Table], columns: frozenset[str]) -> None:
@@ -97,7 +100,7 @@ def _as_vocal_clips(corpus: Corpus, titles: Mapping[str, str]) -> Corpus:
 
 
 def _songs(table: Table, split: str, recordings: Mapping[str, str]) -> Iterator[CorpusSong]:
-    rows = table.rows(_SONG_COLUMNS)
+    rows = table.rows([*_SONG_COLUMNS, *{"language"} & set(table.schema().names)])
     for row, mix, vocals in zip(rows, table.audio("mix"), table.audio("vocals"), strict=True):
         yield CorpusSong(
             id=row["id"],
@@ -109,6 +112,7 @@ def _songs(table: Table, split: str, recordings: Mapping[str, str]) -> Iterator[
             license=row["license"],
             split=split or "test",
             separator=row["separator"],
+            language=language_of(row),
             lines=_items(f"{row['id']}-l", row["lines"], [bool(line["flag"]) for line in row["lines"]]),
             words=_items(f"{row['id']}-w", row["words"], doubts_of(row)),
             mix=mix,

@@ -29,7 +29,7 @@ def _load_model(name: str, device: str | None, trust_remote_code: bool, _saved: 
             return CtcRecognizer(load_ctc_model(name, device=device))
         return ProcessorCtcRecognizer(name, device, trust_remote_code=runs_code)
     if config.get("model_type") == "whisper" and not runs_code:
-        from vocalflows_bench.recognizers.whisper import WhisperRecognizer  # imports torch
+        from vocalflows_bench.recognizers.whisper import WhisperRecognizer  # imports its runtime
 
         return WhisperRecognizer(name, device)
     return Seq2SeqRecognizer(name, device, trust_remote_code=runs_code)

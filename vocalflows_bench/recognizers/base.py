@@ -2,16 +2,19 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Protocol, runtime_checkable
+from typing import NamedTuple, Protocol, runtime_checkable
 
 from vocalflows_data.audio import SPEECH_RATE, Samples, Seconds
 from vocalflows_data.errors import VocalFlowsError
 
 USUAL_WINDOW: Seconds = 30.0
+TOKENS_A_SECOND = 12  # more than anyone sings, and an end to a repetition loop
+Span = tuple[Seconds, Seconds]
 
 
 class Recognizer(Protocol):
-    """It may also have `longest`, the most seconds in one clip, `device` and `provenance()`."""
+    """It may also have `longest`, the most seconds in one clip, `device`, `provenance()` and
+    `in_language(code)`."""
 
     @property
     def name(self) -> str: ...
@@ -30,11 +33,23 @@ class TimedLine:
     text: str
 
 
+class SongLines(NamedTuple):
+    """`language` is None unless the recognizer can tell."""
+
+    lines: list[TimedLine]
+    language: str | None = None
+
+
 @runtime_checkable
 class LineRecognizer(Protocol):
-    """A recognizer that gives timed lines, and none for a piece of a song that has no singing."""
+    def lines(self, audio: Samples, spans: Sequence[Span]) -> SongLines:
+        """The timed lines in one or more `spans` of a song. A span that has no singing gives none."""
+        ...
 
-    def lines(self, pieces: Sequence[Samples]) -> list[list[TimedLine]]: ...
+
+def in_language(recognizer: Recognizer, code: str | None) -> Recognizer:
+    """It for a song in that language, or with None one that detects it. Most models have no choice."""
+    return recognizer.in_language(code) if hasattr(recognizer, "in_language") else recognizer
 
 
 def longest_of(recognizer: Recognizer) -> Seconds:

@@ -9,9 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from vocalflows_bench.provenance import Provenance, model_provenance
-from vocalflows_bench.recognizers.base import TimedLine
+from vocalflows_bench.recognizers.base import SongLines, Span, TimedLine
 from vocalflows_data.alignment.viterbi import Chain, best_path
-from vocalflows_data.audio import Samples, Seconds
+from vocalflows_data.audio import SPEECH_RATE, Samples, Seconds, cut
 from vocalflows_data.audio.activity import runs
 from vocalflows_data.models.ctc import CTC_WINDOW, Alphabet, CtcModel, LogProbs
 from vocalflows_data.models.files import model_folder
@@ -47,8 +47,11 @@ class CtcRecognizer:
     def provenance(self) -> Provenance:
         return model_provenance(self.name, self.folder or model_folder(self.name), self.model.precision)
 
-    def lines(self, pieces: Sequence[Samples]) -> list[list[TimedLine]]:
-        return [_timed_lines(log_probs, self.model) for log_probs in self.model.log_probs(pieces)]
+    def lines(self, audio: Samples, spans: Sequence[Span]) -> SongLines:
+        found = zip(
+            spans, self.model.log_probs(cut(audio, SPEECH_RATE, *span) for span in spans), strict=True
+        )
+        return SongLines([line for (start, _), own in found for line in _timed_lines(own, self.model, start)])
 
 
 def _is_sung(log_probs: LogProbs, model: CtcModel) -> bool:
@@ -63,7 +66,7 @@ def _is_sung(log_probs: LogProbs, model: CtcModel) -> bool:
     return len(pairs) >= _LEAST_VARIETY * len(log_probs) * model.frame_seconds
 
 
-def _timed_lines(log_probs: LogProbs, model: CtcModel) -> list[TimedLine]:
+def _timed_lines(log_probs: LogProbs, model: CtcModel, offset: Seconds) -> list[TimedLine]:
     if not _is_sung(log_probs, model):
         return []
     symbols = np.array(model.alphabet.symbols)[log_probs.argmax(axis=1)]
@@ -74,7 +77,10 @@ def _timed_lines(log_probs: LogProbs, model: CtcModel) -> list[TimedLine]:
                 spans.append([int(letters[0]), 0])
             spans[-1][1] = int(letters[-1]) + 1
     frame, decode = model.frame_seconds, model.alphabet.decode
-    return [TimedLine(start * frame, end * frame, decode(log_probs[start:end])) for start, end in spans]
+    return [
+        TimedLine(offset + start * frame, offset + end * frame, decode(log_probs[start:end]))
+        for start, end in spans
+    ]
 
 
 def _topology(symbols: Sequence[int], blank: int) -> tuple[NDArray[np.intp], NDArray[np.bool_]]:

@@ -11,6 +11,7 @@ from vocalflows_bench.provenance import Provenance, TrainingSong
 from vocalflows_bench.training.settings import SPEECH, TrainSettings
 from vocalflows_data.errors import VocalFlowsError
 from vocalflows_data.io.files import text_digest
+from vocalflows_data.lyrics.language import ENGLISH
 from vocalflows_data.options import Progress
 from vocalflows_data.publishing.rights import public_license
 from vocalflows_data.songs.names import name_key, song_key
@@ -122,7 +123,8 @@ def _speech(corpus: Corpus, test: Sequence[CorpusSong]) -> Source:
 
 def choose_sources(data: str | Path, settings: TrainSettings, *, progress: Progress = False) -> Sources:
     """The test songs are all outside the train split, those that are named, and any copy of either."""
-    load = partial(load_corpus, data, device=settings.device, progress=progress)  # open-songs may be built
+    # The models write English letters. A device is needed because open-songs may be built.
+    load = partial(load_corpus, data, language=ENGLISH, device=settings.device, progress=progress)
     corpus, everything = load("train"), load(ALL).songs
     training = {song.id for song in corpus.songs}
     test = [song for song in everything if song.id not in training]

@@ -171,16 +171,21 @@ def read_head(path: Path) -> Head:
 
 
 def _whisper_model(name: str, folder: Path, device: str) -> AcousticModel:
-    from vocalflows_data.models.whisper_encoder import WINDOW, encoder_weights, int8_encoder, torch_encoder
+    from vocalflows_data.models.whisper import WINDOW, checkpoint, encoder
 
     with model_errors(f"{name} cannot be loaded as a Whisper model"):
-        mark = encoder_weights(folder, "encoder.conv1.bias")["conv1.bias"]
+        mark = checkpoint.StoredWeights(folder, "encoder")["conv1.bias"]
         paths = sorted(HEADS.glob("*.npz"))
         fitting = [head for head in map(read_head, paths) if np.array_equal(head["encoder_mark"], mark)]
         if not fitting:
             names = " or ".join(f"openai/{path.stem}" for path in paths)
             raise SetupError(f"{name} cannot align: use {names}, or a CTC model over characters.")
-        encode = int8_encoder(folder) if device == "cpu" else torch_encoder(folder, device)
+        if device == "cpu":
+            encode = encoder.int8_encoder(folder)
+        else:
+            from vocalflows_data.models.whisper.torch_runtime import torch_encoder
+
+            encode = torch_encoder(folder, device)
     return AcousticModel(
         WINDOW, lambda clip, language: head_probabilities(fitting[0], encode(clip), language)
     )

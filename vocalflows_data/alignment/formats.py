@@ -150,10 +150,15 @@ def _clock(time: Seconds, decimals: int) -> str:
     return f"{seconds // 3600}:{seconds // 60 % 60:02}:{seconds % 60:02}.{fraction:0{decimals}}"
 
 
+def srt_rows(lines: Iterable[tuple[Seconds, Seconds, str]]) -> Iterator[str]:
+    """Of each line's start, end and text."""
+    for number, (*times, text) in enumerate(lines, start=1):
+        start, end = (_clock(time, 3).replace(".", ",").zfill(12) for time in times)
+        yield from (str(number), f"{start} --> {end}", _subtitle_text(text), "")
+
+
 def _srt_rows(alignment: Alignment, _: SongInfo) -> Iterator[str]:
-    for number, line in enumerate(_sung_lines(alignment), start=1):
-        start, end = (_clock(time, 3).replace(".", ",").zfill(12) for time in (line.start, line.end))
-        yield from (str(number), f"{start} --> {end}", _subtitle_text(line.text), "")
+    return srt_rows((line.start, line.end, line.text) for line in _sung_lines(alignment))
 
 
 def _karaoke_text(line: SungLine) -> str:

@@ -183,10 +183,10 @@ def _has_int8_graph(folder: Path) -> bool:
 def int8_forward(folder: Path) -> Forward:
     import onnxruntime
 
-    from vocalflows_data.models.int8_graph import cached_session, sums_overflow
+    from vocalflows_data.models.int8_graph import cached_session
     from vocalflows_data.models.wav2vec2_graph import wav2vec2_graph
 
-    session = cached_session(folder, wav2vec2_graph, exact=sums_overflow())
+    session = cached_session(folder, wav2vec2_graph)
     scale = input_scaling(folder)
     shrinking = onnxruntime.RunOptions()
     shrinking.add_run_config_entry("memory.enable_memory_arena_shrinkage", "cpu:0")

@@ -1,7 +1,7 @@
 """Builds, caches and runs int8 ONNX graphs, for the CPU.
 
 Time is the first axis throughout, so that convolutions are matrix products too: stock quantisation leaves
-them in floating point. A graph takes one clip, with no padding, so its output depends on no other clip.
+them in floating point. Each frame is rounded by itself, so a clip's output depends on no other clip.
 """
 
 from collections.abc import Callable, Mapping
@@ -22,32 +22,41 @@ CONTRIB = "com.microsoft"
 
 
 class Graph:
-    """Weights are rounded to whole numbers from `-steps` to `steps`."""
+    def __init__(self, weights: Weights) -> None:
+        self.weights = weights
+        self._nodes: list[onnx.NodeProto] = []
+        self._constants: list[TensorProto] = []
+        self._inputs: list[onnx.ValueInfoProto] = []
 
-    def __init__(self, weights: Weights, steps: int = 127) -> None:
-        self.weights, self._steps = weights, steps
-        self.nodes: list[onnx.NodeProto] = []
-        self.constants: list[TensorProto] = []
+    def input(self, name: str, kind: int = TensorProto.FLOAT) -> str:
+        self._inputs.append(helper.make_tensor_value_info(name, kind, None))
+        return name
 
     def op(self, kind: str, *inputs: Any, **attributes: Any) -> str:
+        return self.ops(1, kind, *inputs, **attributes)[0]
+
+    def ops(self, count: int, kind: str, *inputs: Any, **attributes: Any) -> list[str]:
+        """An operation with `count` outputs."""
         names = [value if isinstance(value, str) else self._constant(value) for value in inputs]
-        output = f"value{len(self.nodes)}"
-        self.nodes.append(helper.make_node(kind, names, [output], **attributes))
-        return output
+        outputs = [f"value{len(self._nodes)}.{index}" for index in range(count)]
+        self._nodes.append(helper.make_node(kind, names, outputs, **attributes))
+        return outputs
 
     def _constant(self, value: Any) -> str:
-        name = f"constant{len(self.constants)}"
-        self.constants.append(numpy_helper.from_array(np.asarray(value), name))
+        name = f"constant{len(self._constants)}"
+        self._constants.append(numpy_helper.from_array(np.asarray(value), name))
         return name
 
     def product(self, x: str, matrix: NDArray[np.float32]) -> str:
         """`x @ matrix.T` in int8. Each frame has its own scale, or loud ones drown the quiet."""
-        scale = np.abs(matrix).max(axis=1, keepdims=True) / self._steps + 1e-12
-        codes = np.ascontiguousarray(np.rint(matrix / scale).astype(np.int8).T)
+        # x86 CPUs without VNNI add each two neighbouring products in 16 bits, so the pair's sum must fit too.
+        pairs = np.add.reduceat(matrix, np.arange(0, matrix.shape[1], 2), axis=1)
+        scale = np.maximum(np.abs(matrix).max(axis=1), np.abs(pairs).max(axis=1)) / 127 + 1e-12
+        codes = np.rint(matrix / scale[:, None]).astype(np.int8).T
         lowest, highest = self.op("ReduceMin", x, axes=[-1]), self.op("ReduceMax", x, axes=[-1])
         peak = self.op("Max", self.op("Neg", lowest), highest, np.float32(1e-6))
         levelled = self.op("Div", x, peak)
-        product = self.op("DynamicQuantizeMatMul", levelled, codes, scale.ravel(), domain=CONTRIB)
+        product = self.op("DynamicQuantizeMatMul", levelled, codes, scale, domain=CONTRIB)
         return self.op("Mul", product, peak)
 
     def linear(self, x: str, name: str) -> str:
@@ -66,42 +75,33 @@ class Graph:
         indices = self.op("Add", self.op("Unsqueeze", starts, [1]), np.arange(size))
         return self.op("Reshape", self.op("Gather", x, indices), [0, -1])
 
-    def serialised(self, output: str) -> bytes:
-        samples = helper.make_tensor_value_info("samples", TensorProto.FLOAT, ["time"])
-        result = helper.make_tensor_value_info(output, TensorProto.FLOAT, None)
-        body = helper.make_graph(self.nodes, "model", [samples], [result], self.constants)
+    def serialised(self, *outputs: str) -> bytes:
+        results = [helper.make_tensor_value_info(name, TensorProto.FLOAT, None) for name in outputs]
+        body = helper.make_graph(self._nodes, "model", self._inputs, results, self._constants)
         opsets = [helper.make_opsetid("", 17), helper.make_opsetid(CONTRIB, 1)]
         return bytes(helper.make_model(body, opset_imports=opsets, ir_version=9).SerializeToString())
 
 
-def _open(graph: bytes | Path, *, exact: bool = False) -> Any:
-    """It runs each clip on one core, so that results do not depend on the number of cores."""
+def open_session(graph: bytes | Path, threads: int = 1) -> Any:
     options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = 1
+    options.intra_op_num_threads = threads
     options.enable_mem_pattern = False  # it plans memory for each new length, and every clip has one
-    if exact:
-        options.add_session_config_entry("session.x64quantprecision", "1")  # slower on any CPU
+    options.add_session_config_entry("session.force_spinning_stop", "1")  # between runs, threads sleep
     return onnxruntime.InferenceSession(graph, options, providers=["CPUExecutionProvider"])
 
 
-def sums_overflow() -> bool:
-    """Whether products with 127 `steps` saturate, as on x86 CPUs without VNNI. Those with 63 never do."""
-    graph = Graph({})
-    total = graph.product(graph.op("Unsqueeze", "samples", [0]), np.ones((1, 64), np.float32))
-    return bool(_open(graph.serialised(total)).run(None, {"samples": np.ones(64, np.float32)})[0].item() < 63)
-
-
-def cached_session(folder: Path, build: Callable[[Path], bytes], *, exact: bool = False) -> Any:
+def cached_session(folder: Path, build: Callable[[Path], bytes], threads: int = 1) -> Any:
     """A session of the graph of the model in `folder`, built on first use and kept in the Hugging Face cache.
 
-    Its name hashes this file and that of `build`, so any edit to them makes the graph anew.
+    Its name hashes the code of all the graphs, so any edit to that makes it anew.
     """
     from huggingface_hub import cached_assets_path
 
-    files = [(str(f.resolve()), f.stat().st_size, f.stat().st_mtime_ns) for f in folder.glob("*.safetensors")]
-    sources = [file_digest(Path(name)) for name in (__file__, build.__code__.co_filename)]
-    key = text_digest(sorted(files), model_config(folder), sources)
+    paths = [*folder.glob("*.safetensors"), *folder.glob("generation_config.json")]
+    files = [(str(path.resolve()), path.stat().st_size, path.stat().st_mtime_ns) for path in paths]
+    sources = [file_digest(path) for path in sorted(Path(__file__).parent.rglob("*.py"))]
+    key = text_digest(sorted(files), model_config(folder), sources, build.__name__)
     path = cached_assets_path("vocalflows", "int8") / f"{key[:24]}.onnx"
     if not path.is_file():
         write_bytes(path, build(folder))
-    return _open(path, exact=exact)
+    return open_session(path, threads)

@@ -17,7 +17,7 @@ def _first_layer(graph: Graph, size: int, stride: int) -> str:
     """
     op, name = graph.op, "feature_extractor.conv_layers.0"
     kernel = graph.weights[f"{name}.conv.weight"][:, 0].T
-    windows = graph.windows("samples", size, stride)
+    windows = graph.windows(graph.input("samples"), size, stride)
     centred = op("Sub", windows, op("ReduceMean", windows, axes=[0]))
     count = op("Cast", op("Shape", centred, start=0, end=1), to=TensorProto.FLOAT)
     covariance = op("Div", op("Gemm", centred, centred, transA=1), count)

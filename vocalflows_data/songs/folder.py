@@ -14,7 +14,7 @@ from vocalflows_data.errors import VocalFlowsError
 from vocalflows_data.licenses import UNKNOWN_LICENSE
 from vocalflows_data.lyrics.lexicon import lexicons_among
 from vocalflows_data.songs.names import song_id
-from vocalflows_data.songs.pairs import AUDIO_EXTENSIONS, Pair, Unpaired, match_key, pair_files
+from vocalflows_data.songs.pairs import AUDIO_EXTENSIONS, Pair, Unpaired, match_key, mixes_among, pair_files
 from vocalflows_data.songs.song import Problem, Song, SongDetails
 from vocalflows_data.songs.table import TABLE_NAME, Row, read_table
 
@@ -49,6 +49,12 @@ def find_songs(folder: Path) -> tuple[list[Song], list[Problem]]:
     _require_distinct_ids(folder, songs, {details.id for details in listed.values()})
     problems = [Problem(item.path.relative_to(folder).as_posix(), item.cause) for item in unusable]
     return sorted(songs, key=lambda song: song.id), sorted(problems, key=lambda problem: problem.name)
+
+
+def find_mixes(folder: Path) -> tuple[list[Path], list[Unpaired]]:
+    """The audio file of each song under `folder`, and what could not be read."""
+    unusable: list[Unpaired] = []
+    return [mix for files in _directories(folder, unusable) for mix in mixes_among(files)], unusable
 
 
 def _directories(folder: Path, unusable: list[Unpaired]) -> Iterator[list[Path]]:

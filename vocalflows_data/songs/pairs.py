@@ -51,6 +51,13 @@ def stem_beside(mix: Path) -> Path | None:
     return _by_name(files, AUDIO_EXTENSIONS).get(match_key(mix.stem + _STEM))
 
 
+def mixes_among(files: Sequence[Path]) -> list[Path]:
+    """A file for each song of one directory, with or without lyrics. A stem counts only if it is alone."""
+    audio = _by_name(files, AUDIO_EXTENSIONS)
+    stems = {name + _STEM for name in audio}
+    return sorted(path for name, path in audio.items() if name not in stems and not name.endswith(_BACKING))
+
+
 def pair_files(files: Sequence[Path]) -> Iterator[Pair | Unpaired]:
     """The songs that the files of one directory make, and the files that ought to make one but do not."""
     files = [path for path in files if path.name.lower() != LEXICON_NAME]

@@ -101,7 +101,6 @@ def test_without_lyrics_it_transcribes_and_says_so(caplog):
         vocalflows.align("song.flac", recognizer=ScriptedRecognizer(""))
 
 
-@pytest.mark.usefixtures("each_clip_encoded_once")
 def test_whisper_finds_the_language_or_is_told_it():
     aligned = vocalflows.align("song.flac", recognizer="openai/whisper-tiny")
     assert (

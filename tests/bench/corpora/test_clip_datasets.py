@@ -248,7 +248,8 @@ def test_jam_alt_is_english_and_verbatim(tmp_path, config):
     )
     assert corpus.notices[0].startswith("Only English is used")
     with pytest.raises(VocalFlowsError, match="no English songs"):
-        load_corpus(tmp_path, config="fr")
+        load_corpus(tmp_path, config="fr", language="en")
+    assert [song.language for song in load_corpus(tmp_path, config="fr").songs] == ["fr"]
 
 
 def test_jam_alt_lines_are_grouped_by_song(tmp_path):

@@ -1,8 +1,12 @@
 import shutil
 
+import numpy as np
 import pytest
 
+import vocalflows
+from tests.dummies import ScriptedRecognizer
 from vocalflows_bench.corpora import Item, load_corpus
+from vocalflows_data.audio.codec import encode_audio
 from vocalflows_data.errors import VocalFlowsError
 
 FILES = {
@@ -72,3 +76,30 @@ def test_the_real_annotations(shared, tmp_path):
     assert (len(song.lines), len(song.words), song.title) == (72, 440, "Bad Side")
     assert [word.text for word in song.words] == " ".join(line.text for line in song.lines).split()
     assert [word.text for word in song.words] == song.lyrics.split()
+
+
+class Polyglot(ScriptedRecognizer):
+    def in_language(self, code):
+        self.languages.append(code)
+        return self
+
+
+def test_songs_are_chosen_and_scored_by_their_language_and_whole_ones_have_it_detected(tmp_path):
+    french = {name.replace("Mr._A", "b"): text for name, text in FILES.items()} | {"lyrics/b.txt": "j'ai deux"}
+    data, recognizer = layout(tmp_path / "data", french), Polyglot("J’ai 2")
+    for seed, song in enumerate(sorted(data.glob("mp3/*"))):
+        song.write_bytes(encode_audio(np.random.default_rng(seed).normal(0, 0.1, 80000).astype("f"), 16000))
+    for number, (options, told, scored) in enumerate(
+        [
+            ({}, [None], ["en"]),
+            ({"language": "all"}, [None, None], ["en", "fr"]),
+            ({"language": "all", "task": "line"}, ["en", "fr"], ["en", "fr"]),
+            ({"language": "French"}, ["fr"], ["fr"]),
+        ]
+    ):
+        recognizer.languages = []
+        result = vocalflows.run_benchmark(data, recognizer, run := tmp_path / str(number), **options)
+        assert (recognizer.languages, [song.language for song in result.songs]) == (told, scored)
+    assert result.wer == 0 == vocalflows.compare(run, run).first.wer
+    with pytest.raises(VocalFlowsError, match="has no German songs: it has en, fr"):
+        load_corpus(data, language="de")

@@ -3,7 +3,7 @@ import json
 import pytest
 from transformers import AutoModelForCTC
 
-from tests.dummies import LINES, sung_lines
+from tests.dummies import LINES, changed_model, sung_lines
 from vocalflows_bench.corpora import CorpusSong
 from vocalflows_bench.flows.judge import load_judge
 from vocalflows_bench.provenance import Provenance, TrainingSong, training_songs
@@ -15,18 +15,6 @@ from vocalflows_data.audio import SPEECH_RATE, VOICE_RATE, resample
 from vocalflows_data.errors import SetupError, VocalFlowsError
 from vocalflows_data.models.ctc import DEFAULT_CTC_MODEL, load_ctc_model
 from vocalflows_data.models.files import model_config, model_folder
-
-
-def changed(name, folder, changes):
-    """The model with some files rewritten, or with None taken away."""
-    folder.mkdir()
-    for file in model_folder(name).iterdir():
-        if file.name not in changes:
-            (folder / file.name).symlink_to(file.resolve())
-    for file, text in changes.items():
-        if text is not None:
-            (folder / file).write_text(text)
-    return folder
 
 
 @pytest.mark.parametrize(
@@ -46,7 +34,7 @@ def changed(name, folder, changes):
 )
 def test_a_bad_ctc_model_is_neither_run_nor_trained(files, config, cause, tmp_path, monkeypatch):
     stated = json.dumps(model_config(model_folder(DEFAULT_CTC_MODEL)) | config)
-    folder = changed(DEFAULT_CTC_MODEL, tmp_path / "my model", {"config.json": stated} | files)
+    folder = changed_model(DEFAULT_CTC_MODEL, tmp_path / "my model", {"config.json": stated} | files)
     monkeypatch.setattr("huggingface_hub.constants.HF_HUB_OFFLINE", True)
     with pytest.raises(SetupError, match=cause):
         load_recognizer(folder)
@@ -76,7 +64,7 @@ def test_a_model_with_a_damaged_side_file_is_refused(file, text, copy_of):
 )
 def test_a_judge_is_checked_like_any_model(config, cause, tmp_path, monkeypatch):
     stated = json.dumps(model_config(model_folder("openai/whisper-tiny")) | config)
-    folder = changed("openai/whisper-tiny", tmp_path / "judge", {"config.json": stated})
+    folder = changed_model("openai/whisper-tiny", tmp_path / "judge", {"config.json": stated})
     monkeypatch.setattr("huggingface_hub.constants.HF_HUB_OFFLINE", True)
     with pytest.raises(SetupError, match=cause):
         load_judge(str(folder))
@@ -85,7 +73,7 @@ def test_a_judge_is_checked_like_any_model(config, cause, tmp_path, monkeypatch)
 @pytest.mark.parametrize(("dtype", "int8"), [("float16", False), ("bfloat16", True)])
 def test_a_ctc_model_saved_in_half_precision_runs(dtype, int8, tmp_path, monkeypatch):
     monkeypatch.setattr("huggingface_hub.cached_assets_path", lambda *_: tmp_path)
-    folder = changed(DEFAULT_CTC_MODEL, tmp_path / "half", {"config.json": None, "model.safetensors": None})
+    folder = changed_model(DEFAULT_CTC_MODEL, tmp_path / "half", {"config.json": None, "model.safetensors": None})
     AutoModelForCTC.from_pretrained(model_folder(DEFAULT_CTC_MODEL), dtype=dtype).save_pretrained(folder)
     model = load_ctc_model(str(folder), device="cpu", int8=int8)
     (log_probs,) = model.log_probs([resample(sung_lines()[0], VOICE_RATE, SPEECH_RATE)])
@@ -101,7 +89,7 @@ def test_a_ctc_model_saved_in_half_precision_runs(dtype, int8, tmp_path, monkeyp
 )
 def test_half_a_whisper_is_refused(lacking, cause, tmp_path):
     with pytest.raises(SetupError, match=f"lacks its {cause}"):
-        load_recognizer(changed("openai/whisper-tiny", tmp_path / "half", dict.fromkeys(lacking)))
+        load_recognizer(changed_model("openai/whisper-tiny", tmp_path / "half", dict.fromkeys(lacking)))
 
 
 @pytest.mark.parametrize("text", ['{"epochs": 3}', "[1]", '{"loss": 1}\n{"loss": 0.5}\n'])

@@ -5,9 +5,10 @@ from dataclasses import replace
 from functools import cache
 
 import numpy as np
+import pysubs2
 import pytest
 
-from tests.dummies import LINES, ScriptedRecognizer, band, lyrics_of, silence, sung_lines, vocals_of
+from tests.dummies import LINES, ScriptedRecognizer, band, changed_model, lyrics_of, silence, sung_lines, vocals_of
 from vocalflows.cli import main
 from vocalflows_bench.metrics import word_errors
 from vocalflows_bench.recognizers import CtcRecognizer, TimedLine, load_recognizer, provenance_of
@@ -18,11 +19,12 @@ from vocalflows_data.audio.codec import encode_audio, read_audio
 from vocalflows_data.errors import SetupError, VocalFlowsError
 from vocalflows_data.lyrics import read_lyrics
 from vocalflows_data.models.ctc import DEFAULT_CTC_MODEL
+from vocalflows_data.models.files import model_folder
+from vocalflows_data.models.whisper.checkpoint import generation_config
 from vocalflows_ga.search.evolve import EvolveSettings
 from vocalflows_ga.suggest import suggest
 
 TINY = "openai/whisper-tiny"
-pytestmark = pytest.mark.usefixtures("each_clip_encoded_once")
 
 
 def saved(path, samples):
@@ -95,12 +97,20 @@ def test_a_ctc_model_keeps_one_word_sung_over_and_over(tmp_path):
     assert transcribe(song, DEFAULT_CTC_MODEL).text.count("by") >= 6
 
 
+def which_give_words(recognizer, sounds):
+    """Of pieces of one song."""
+    starts = 10 * np.arange(len(sounds))
+    song = np.concatenate([shifted(sound, 0, 10 * VOICE_RATE) for sound in sounds])
+    spans = [(start, start + len(sound) / VOICE_RATE) for start, sound in zip(starts, sounds, strict=True)]
+    lines = recognizer.lines(resample(song, VOICE_RATE, SPEECH_RATE), spans).lines
+    return [any(start - 0.2 <= line.start < end for line in lines) for start, end in spans]
+
+
 def test_of_pieces_in_one_batch_only_the_sung_one_gives_words():
     noise = np.random.default_rng(0).normal(0, 0.05, 6 * VOICE_RATE).astype(np.float32)
     hum = 0.05 * np.sin(2 * np.pi * 50 * np.arange(VOICE_RATE, dtype=np.float32) / VOICE_RATE)
     sounds = (noise, band(8 * VOICE_RATE, 0), sung("Thank you"), hum)
-    found = load_recognizer(TINY).lines([resample(sound, VOICE_RATE, SPEECH_RATE) for sound in sounds])
-    assert [bool(lines) for lines in found] == [False, False, True, False]
+    assert which_give_words(load_recognizer(TINY), sounds) == [False, False, True, False]
 
 
 def test_a_solo_gives_nothing_even_if_its_stem_takes_it_for_a_voice(shared):
@@ -108,27 +118,26 @@ def test_a_solo_gives_nothing_even_if_its_stem_takes_it_for_a_voice(shared):
     assert transcribe_song(solo, load_recognizer(TINY), vocals=solo).lines == ()
 
 
-@pytest.mark.parametrize("heads", [None, [[31, 0]]])
-def test_a_whisper_without_usable_alignment_heads_goes_by_its_probabilities(heads, monkeypatch):
-    recognizer = load_recognizer(TINY)
-    monkeypatch.setattr(recognizer._model.generation_config, "alignment_heads", heads)
-    sounds = (sung("Sweet music"), band(8 * VOICE_RATE, 0))
-    found = recognizer.lines([resample(sound, VOICE_RATE, SPEECH_RATE) for sound in sounds])
-    assert [bool(lines) for lines in found] == [True, False]
+def test_a_whisper_without_usable_alignment_heads_goes_by_its_probabilities(tmp_path, monkeypatch):
+    monkeypatch.setattr("huggingface_hub.cached_assets_path", lambda *_: tmp_path)
+    settings = json.dumps(generation_config(model_folder(TINY)) | {"alignment_heads": [[31, 0]]})
+    recognizer = load_recognizer(changed_model(TINY, tmp_path / "model", {"generation_config.json": settings}))
+    assert which_give_words(recognizer, (sung("Sweet music"), band(8 * VOICE_RATE, 0))) == [True, False]
 
 
 def test_a_verse_is_kept_whatever_the_alignment_heads_say(monkeypatch):
-    monkeypatch.setattr("vocalflows_bench.recognizers.whisper._LEAST_FOCUS", 2)
+    monkeypatch.setattr("vocalflows_bench.recognizers.whisper.words._LEAST_FOCUS", 2)
     verse = resample(vocals_of(range(3)), VOICE_RATE, SPEECH_RATE)
-    (lines,) = load_recognizer(TINY).lines([verse])
-    assert word_errors(lyrics_of(range(3)), " ".join(line.text for line in lines)).rate < 0.4
+    assert word_errors(lyrics_of(range(3)), transcribe_song(verse, load_recognizer(TINY)).text).rate < 0.4
 
 
-def test_lrc_reads_back_and_json_has_the_times(tmp_path):
+def test_lrc_and_srt_read_back_and_json_has_the_times(tmp_path):
     lines = (TimedLine(1.0, 2.5, "go [on]"), TimedLine(2.5, 4.0, "café"), TimedLine(61.25, 63.0, "home"))
     (tmp_path / "song.lrc").write_text(Transcript(lines).to_lrc(), "utf-8")
     read = [(line.start, line.end, line.text) for line in read_lyrics(tmp_path / "song.lrc").lines]
     assert read == [(1.0, 2.5, "go (on)"), (2.5, 4.0, "café"), (61.25, 63.0, "home")]
+    cues = pysubs2.SSAFile.from_string(Transcript(lines).to_srt())
+    assert [TimedLine(cue.start / 1000, cue.end / 1000, cue.plaintext) for cue in cues] == [*lines]
     assert json.loads(Transcript(lines).to_json())["lines"][2] == {
         "start": 61.25,
         "end": 63.0,
@@ -136,7 +145,7 @@ def test_lrc_reads_back_and_json_has_the_times(tmp_path):
     }
 
 
-@pytest.mark.parametrize(("format", "start"), [("text", "la"), ("lrc", "[00:00.00]la"), ("json", "{")])
+@pytest.mark.parametrize(("format", "start"), [("text", "la"), ("lrc", "[00:00.00]la"), ("srt", "1\n00:00:00,000 --> "), ("json", "{")])
 def test_a_transcript_prints_as_the_command_does(format, start, own_module, tmp_path, capsys):
     song = saved(tmp_path / "song.flac", sung_lines()[0])
     transcript = transcribe(song, "my_model:la", format=format)
@@ -146,7 +155,7 @@ def test_a_transcript_prints_as_the_command_does(format, start, own_module, tmp_
 
 @pytest.mark.parametrize(
     ("options", "cause"),
-    [({"format": "srt"}, "no format 'srt'"), ({"vocals": "a.flac", "separator": "spectral"}, "not both")],
+    [({"format": "ass"}, "no format 'ass'"), ({"language": "xx"}, "not a known language"), ({"vocals": "a.flac", "separator": "spectral"}, "not both")],
 )
 def test_bad_options_are_refused_before_anything_is_read(options, cause):
     with pytest.raises(VocalFlowsError, match=cause):
@@ -154,10 +163,12 @@ def test_bad_options_are_refused_before_anything_is_read(options, cause):
 
 
 def test_transcribing_imports_neither_the_build_nor_torch():
-    code = "import sys, vocalflows; vocalflows.transcribe; print(*sys.modules)"
+    code = f"import sys, vocalflows; vocalflows.transcribe; vocalflows.load_recognizer({TINY!r}, device='cpu')"
+    load_recognizer(TINY, device="cpu")  # its graphs are built once, with `transformers`
+    code += "; print(*sys.modules)"
     modules = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     assert "vocalflows_bench.transcription.song" in modules
-    assert not {"vocalflows_data.building", "vocalflows_data.exporting", "torch"} & set(modules)
+    assert not {"vocalflows_data.building", "vocalflows_data.exporting", "torch", "transformers"} & set(modules)
 
 
 def test_empty_clips_are_skipped_and_long_ones_are_cut():
@@ -254,8 +265,6 @@ def test_a_models_own_code_runs_only_when_asked_for(tmp_path, monkeypatch):
 
 def test_another_sequence_to_sequence_architecture_loads_and_is_bounded(tmp_path):
     import transformers as hf
-
-    from vocalflows_data.models.files import model_folder
 
     tokenizer = hf.AutoTokenizer.from_pretrained(model_folder(TINY))
     sizes = {
