@@ -78,7 +78,10 @@ def cases(options: argparse.Namespace) -> Iterator[Case]:
 
 
 def _started(system: str, options: argparse.Namespace) -> subprocess.Popen[str]:
-    ours, peer = [sys.executable, options.recognizer], [options.python, options.converted, str(usable_cores())]
+    ours, peer = (
+        [sys.executable, options.recognizer],
+        [options.python, options.converted, str(usable_cores())],
+    )
     code, (python, *arguments) = {
         OURS: (_OURS.format("song"), ours),
         EARLIER: (_OURS.format("recipe"), ours),
@@ -94,10 +97,18 @@ def _started(system: str, options: argparse.Namespace) -> subprocess.Popen[str]:
 
 def _time_clip(options: argparse.Namespace, case: Case) -> None:
     """Whole commands on ten seconds of a song. The first run of each, which fills caches, is not counted."""
-    (clip := options.work / "clip.flac").write_bytes(encode_audio(cut(case.audio, SPEECH_RATE, 30, 40), SPEECH_RATE))
+    (clip := options.work / "clip.flac").write_bytes(
+        encode_audio(cut(case.audio, SPEECH_RATE, 30, 40), SPEECH_RATE)
+    )
     peer = f"import sys{_PEER.format('model')}print(transcribe(sys.argv[3], 'en'))"
     commands = {
-        OURS: [Path(sys.executable).with_name("vocalflows"), "transcribe", clip, "--recognizer", options.recognizer],
+        OURS: [
+            Path(sys.executable).with_name("vocalflows"),
+            "transcribe",
+            clip,
+            "--recognizer",
+            options.recognizer,
+        ],
         PEER: [options.python, "-c", peer, options.converted, str(usable_cores()), clip],
     }
     seconds = defaultdict(list)
@@ -105,7 +116,9 @@ def _time_clip(options: argparse.Namespace, case: Case) -> None:
         started = time.perf_counter()
         subprocess.run(command, check=True, stdout=sys.stderr)
         seconds[system].append(time.perf_counter() - started)
-    print_table(["Ten seconds", "Time"], [[system, f"{median(own[1:]):.1f} s"] for system, own in seconds.items()])
+    print_table(
+        ["Ten seconds", "Time"], [[system, f"{median(own[1:]):.1f} s"] for system, own in seconds.items()]
+    )
 
 
 def main() -> None:
@@ -124,7 +137,8 @@ def main() -> None:
     options.work.mkdir(parents=True, exist_ok=True)
     chosen = (case for case in cases(options) if not options.only or case.name in options.only)
     if options.clip:
-        return _time_clip(options, next(chosen))
+        _time_clip(options, next(chosen))
+        return
     systems = [OURS, PEER, *[BATCHED] * options.batched, *[EARLIER] * bool(options.earlier)]
     processes = {system: _started(system, options) for system in systems}
     results = defaultdict[str, dict[str, list[tuple[Errors, float, float]]]](lambda: defaultdict(list))
@@ -134,14 +148,20 @@ def main() -> None:
             print(json.dumps([str(path), case.language]), file=processes[system].stdin, flush=True)
             text, language, seconds = json.loads(processes[system].stdout.readline())
             errors = word_errors(case.lyrics, text, case.language)
-            print(f"{case.name}, {system}: {errors.total} errors, {seconds:.1f} s, {language}", file=sys.stderr)
+            print(
+                f"{case.name}, {system}: {errors.total} errors, {seconds:.1f} s, {language}", file=sys.stderr
+            )
             for group in case.groups:
                 results[group][system].append((errors, len(case.audio) / SPEECH_RATE, seconds))
     rows = []
     for group, by_system in results.items():
         for system, own in by_system.items():
             errors, lengths, seconds = zip(*own, strict=True)
-            figures = pooled(errors).total, f"{pooled(errors).rate:.1%}", f"{sum(lengths) / sum(seconds):.2f}×"
+            figures = (
+                pooled(errors).total,
+                f"{pooled(errors).rate:.1%}",
+                f"{sum(lengths) / sum(seconds):.2f}×",
+            )
             rows.append([group, system, *map(str, (len(own), *figures))])
     print_table(["Songs", "System", "Count", "Errors", "WER", "Times real time"], rows)
     for process in processes.values():

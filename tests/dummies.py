@@ -5,12 +5,12 @@ from pathlib import Path
 
 import numpy as np
 
-from vocalflows_data.models.files import model_folder
 from vocalflows_data.audio import VOICE_RATE
 from vocalflows_data.audio.activity import runs
 from vocalflows_data.audio.codec import encode_audio, read_audio
 from vocalflows_data.bank import open_bank
 from vocalflows_data.bank.store import STARTER_FOLDER
+from vocalflows_data.models.files import model_folder
 
 RELEASED = Path(__file__).with_name("released")
 LINES = [line for line in (STARTER_FOLDER.parent / "lyrics.txt").read_text().splitlines() if line]

@@ -5,9 +5,11 @@ Normalisers made for speech corrupt lyrics: they turn "oh, oh, oh" into a number
 
 import re
 import unicodedata
+from collections.abc import Mapping
 from contextlib import suppress
 from functools import cache, lru_cache
 from itertools import groupby
+from typing import Any
 
 from vocalflows_data.lyrics import spoken_words
 from vocalflows_data.lyrics.language import ENGLISH, UNSPACED
@@ -44,8 +46,8 @@ _WHOLE_WORD = re.compile(
     "[^aeiou]*in|aspirin|basin|berlin|bobbin|calvin|coffin|collin|dustin|griffin|lain|martin|puffin|raisin"
 )
 # In other languages, letters that people write in more than one way. Lyrics often lack their accents.
-_ROMANCE = str.maketrans("áàâãäéèêëíìîïóòôõöúùûüÿç", "aaaaaeeeeiiiiooooouuuuyc") | str.maketrans({"œ": "oe"})
-_SAME_LETTERS = dict.fromkeys(("ca", "es", "fr", "it", "pt"), _ROMANCE) | {
+_ROMANCE = str.maketrans("áàâãäéèêëíìîïóòôõöúùûüÿç", "aaaaaeeeeiiiiooooouuuuyc") | {ord("œ"): "oe"}
+_SAME_LETTERS: dict[str, Mapping[int, Any]] = dict.fromkeys(("ca", "es", "fr", "it", "pt"), _ROMANCE) | {
     "de": str.maketrans({"ä": "ae", "ö": "oe", "ü": "ue"}),
     "ru": str.maketrans("ё", "е"),
     "tr": str.maketrans("ı", "i", "\u0307"),  # a capital I may stand for either

@@ -43,10 +43,18 @@ def test_normalizing_twice_changes_nothing(text):
 @pytest.mark.parametrize(
     ("language", "spellings", "normal"),
     [
-        ("fr", ["J’ai 2 cœurs & peut-être", "j'ai deux coeurs et peut etre [Musique]"], "j ai deux coeurs et peut etre"),
+        (
+            "fr",
+            ["J’ai 2 cœurs & peut-être", "j'ai deux coeurs et peut etre [Musique]"],
+            "j ai deux coeurs et peut etre",
+        ),
         ("fr", ["le matin, le chemin", "Le matiiiin le chemin !"], "le matin le chemin"),
         ("es", ["¿Sólo 15 años?", "solo quince an\u0303os"], "solo quince años"),
-        ("de", ["Wie geht's, Straße? 3 Männer", "wie gehts STRASSE drei Maenner"], "wie gehts strasse drei maenner"),
+        (
+            "de",
+            ["Wie geht's, Straße? 3 Männer", "wie gehts STRASSE drei Maenner"],
+            "wie gehts strasse drei maenner",
+        ),
         ("ru", ["Всё ещё", "все еще"], "все еще"),
         ("tr", ["İSTANBUL'DA", "istanbul’da"], "istanbulda"),
         ("ja", ["君が好き、baby", "君が 好き Baby!"], "君 が 好 き baby"),

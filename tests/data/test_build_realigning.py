@@ -1,5 +1,6 @@
 """Languages, doubtful words, pronunciations and corrections in a build. The aligner is scripted."""
 
+import re
 import shutil
 from dataclasses import replace
 
@@ -111,7 +112,9 @@ def test_a_french_song_has_words_and_no_phonemes(songs, data, aligner):
     for config, count in ((None, 1), ("words", 3)):
         corpus = vocalflows.load_corpus(data, "all", config=config)
         assert [song.group for song in corpus.songs] == ["river"] * count
-        assert "Not in English, and so left out: story (fr)." in corpus.notices
+        assert any(re.fullmatch("Only English is used: .* The others are in fr.", n) for n in corpus.notices)
+        french = vocalflows.load_corpus(data, "all", config=config, language="fr").songs
+        assert {(song.group, song.language) for song in french} == {("story", "fr")}
 
 
 def test_an_empty_table_beside_others_is_loaded(songs, data, tmp_path):
@@ -146,8 +149,9 @@ def test_a_build_with_no_english_song_works_throughout(songs, data, tmp_path, ca
     with pytest.raises(VocalFlowsError, match=r"holds no bank.*English"):
         vocalflows.suggest("go", bank=data)
     for source in (data, repo):
-        with pytest.raises(VocalFlowsError, match=r"has no English song.*story \(de\)"):
-            vocalflows.load_corpus(source)
+        with pytest.raises(VocalFlowsError, match="has no English songs: it has de"):
+            vocalflows.load_corpus(source, "all", language="en")
+        assert {song.language for song in vocalflows.load_corpus(source, "all").songs} == {"de"}
 
 
 def test_another_script_is_skipped_and_nonsense_stays_english(songs, data):

@@ -74,16 +74,26 @@ def test_beams_that_fork_and_end_give_the_logits_and_attention_of_transformers(k
             assert np.abs(attention - shares).sum(axis=1).max() < tolerance
 
 
+def test_the_logits_are_the_same_on_any_number_of_cores(folder, monkeypatch):
+    found = []
+    for cores in (1, 2):
+        monkeypatch.setattr("vocalflows_data.models.whisper.int8_decoder.usable_cores", lambda n=cores: n)
+        runtime = Int8Runtime(folder)
+        decoder = runtime.decoder(runtime.encode([noise(30), noise(12)]))
+        found.append([decoder.step([0, 1], [token, 1])[0] for token in range(5)])
+    assert np.array_equal(*found)
+
+
 def test_with_nothing_merged_the_encoders_agree(folder, monkeypatch):
-    monkeypatch.setattr(encoder, "_PADDING_STEP", 1)
+    monkeypatch.setattr(encoder, "_SHORT_PADDING_STEP", 1)
     ((states, sizes),) = Int8Runtime(folder).encode([noise(1)])
     (exact,) = torch_runtime.TorchRuntime(folder, "cpu").encode([noise(1)])
     assert (sizes == 1).all() and np.corrcoef(states.ravel(), exact.ravel())[0, 1] > 0.995
 
 
 @pytest.mark.parametrize("seconds", [0, 0.01, 3.3, 8.01, 17, 29.93, 30])
-def test_merged_runs_cover_the_window_on_any_number_of_cores(seconds, folder):
-    (states, sizes), again = (encoder.merging_encoder(folder, threads)(noise(seconds)) for threads in (1, 2))
+def test_merged_runs_cover_the_window_and_repeat(seconds, folder):
+    (states, sizes), again = Int8Runtime(folder).encode([noise(seconds)] * 2)
     assert sizes.sum() == FRAMES and sizes.min() >= 1 and np.isfinite(states).all()
     assert len(states) < 0.4 * FRAMES and np.array_equal(states, again.states)
 

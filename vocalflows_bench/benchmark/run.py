@@ -72,7 +72,7 @@ class _FinishedSong:
 
 @dataclass(frozen=True)
 class _Journal(RunSettings):
-    songs: tuple[_FinishedSong, ...]
+    songs: tuple[_FinishedSong, ...] = ()
 
 
 _JOURNAL_FORMAT = RecordFormat(_Journal, remedy=SETTINGS_FORMAT.remedy)

@@ -85,7 +85,9 @@ class Polyglot(ScriptedRecognizer):
 
 
 def test_songs_are_chosen_and_scored_by_their_language_and_whole_ones_have_it_detected(tmp_path):
-    french = {name.replace("Mr._A", "b"): text for name, text in FILES.items()} | {"lyrics/b.txt": "j'ai deux"}
+    french = {name.replace("Mr._A", "b"): text for name, text in FILES.items()} | {
+        "lyrics/b.txt": "j'ai deux"
+    }
     data, recognizer = layout(tmp_path / "data", french), Polyglot("J’ai 2")
     for seed, song in enumerate(sorted(data.glob("mp3/*"))):
         song.write_bytes(encode_audio(np.random.default_rng(seed).normal(0, 0.1, 80000).astype("f"), 16000))

@@ -73,7 +73,9 @@ def test_a_judge_is_checked_like_any_model(config, cause, tmp_path, monkeypatch)
 @pytest.mark.parametrize(("dtype", "int8"), [("float16", False), ("bfloat16", True)])
 def test_a_ctc_model_saved_in_half_precision_runs(dtype, int8, tmp_path, monkeypatch):
     monkeypatch.setattr("huggingface_hub.cached_assets_path", lambda *_: tmp_path)
-    folder = changed_model(DEFAULT_CTC_MODEL, tmp_path / "half", {"config.json": None, "model.safetensors": None})
+    folder = changed_model(
+        DEFAULT_CTC_MODEL, tmp_path / "half", {"config.json": None, "model.safetensors": None}
+    )
     AutoModelForCTC.from_pretrained(model_folder(DEFAULT_CTC_MODEL), dtype=dtype).save_pretrained(folder)
     model = load_ctc_model(str(folder), device="cpu", int8=int8)
     (log_probs,) = model.log_probs([resample(sung_lines()[0], VOICE_RATE, SPEECH_RATE)])

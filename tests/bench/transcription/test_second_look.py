@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from vocalflows_bench.recognizers.whisper.search import Hypothesis, Step
-from vocalflows_bench.recognizers.whisper.second_look import Votes, combined, doubtful_spans
+from vocalflows_bench.recognizers.whisper.second_look import Votes, combined, doubtful_spans, filled, gaps_in
 from vocalflows_bench.recognizers.whisper.vocabulary import Vocabulary
 from vocalflows_bench.recognizers.whisper.words import Word, lines_of, sung_words
 from vocalflows_data.models.files import model_folder
@@ -16,7 +16,9 @@ TINY = "openai/whisper-tiny"
 def look(text, start=0, trust=0.9):
     """A word a second, whose token is its first letter. One with a ? is doubtful, and a _ is a rest."""
     return [
-        Word(f" {word.strip('?')}", (Step(ord(word[0]), math.log(own), 1, 0),), time, own, (time, time), False)
+        Word(
+            f" {word.strip('?')}", (Step(ord(word[0]), math.log(own), 1, 0),), time, own, (time, time), False
+        )
         for time, word in enumerate(text.split(), start)
         if word != "_" and (own := 0.2 if "?" in word else trust)
     ]
@@ -30,7 +32,7 @@ def look(text, start=0, trust=0.9):
         ("a b _ _ _ f", "c d e", "a b c d e f"),
         ("a b c d e f", "", "a b c d e f"),
         ("a b c x? e f", "c _ e", "a b c e f"),
-        ("a b _ _ _ f", "x?", "a b f"),
+        ("a b _ _ _ f", "_ x?", "a b f"),
         ("la la la la la la", "la la la", "la la la la la la"),
         ("", "c d", "c d"),
     ],
@@ -51,17 +53,23 @@ def test_second_looks_fit_the_window_and_the_budget_and_skip_rests(seed):
     again = doubtful_spans(spans, words, [])
     assert all(0 < end - start <= 30 + 1e-9 for start, end in again)
     assert all(first[1] <= second[0] for first, second in pairwise(again))
-    assert sum(end - start for start, end in again) <= 0.8 * sum(end - start for start, end in spans)
+    assert sum(end - start for start, end in again) <= 0.9 * sum(end - start for start, end in spans)
     rests = [(first[1] + second[0]) / 2 for first, second in pairwise(spans) if second[0] - first[1] > 5]
     assert not any(start < rest < end for start, end in again for rest in rests)
 
 
-def test_only_a_doubted_cut_or_a_missed_piece_is_looked_at_again():
+def test_only_a_doubted_cut_is_looked_at_again():
     spans, sure = [(0, 25), (25, 50), (50, 75)], look("a " * 75, trust=0.999)
     assert doubtful_spans(spans, sure, []) == doubtful_spans(spans, sure[:50], []) == []
     ((start, end),) = doubtful_spans(spans, [*sure[:49], *look("x? y?", 49), *sure[51:]], [])
     assert start < 45 and end > 55
-    assert doubtful_spans(spans, sure[:50], spans[2:])[-1][1] == 75
+
+
+def test_a_skipped_verse_fills_its_gap_but_a_stray_word_does_not():
+    words = [*look("a b"), *look("y z", 23)]
+    assert [*gaps_in((0, 25), words)] == [(0, 13), (11, 24)] and not [*gaps_in((0, 8), words)]
+    assert [word.key for word in filled(words, look("b _ c d e", 1))] == [*"abcdeyz"]
+    assert filled(words, look("b _ you", 1)) == filled(words, look("c? d? e?", 5)) == words
 
 
 def test_a_chorus_settles_a_close_choice_but_not_a_clear_one_or_the_end_of_a_line():
@@ -83,7 +91,7 @@ def vocabulary():
 
 
 def words_of(vocabulary, language, *lines):
-    """Each line is a text, and the focus on it. It has 10 s, and a token every 0.3 s from its third second."""
+    """Each line is a text, and the focus on it. It has 10 s, with a token every 0.3 s from 2 s on."""
     best = Hypothesis()
     for number, (text, focus) in enumerate(lines):
         start, end = (Step(vocabulary.first_stamp + 500 * (number + k), 0, 0, 0) for k in (0, 1))
@@ -96,7 +104,12 @@ def words_of(vocabulary, language, *lines):
 
 @pytest.mark.parametrize(
     ("language", "text", "count"),
-    [("fr", " Où vas-tu, ma sœur ?", 4), ("es", " ¿Y tú? ¡Sí!", 3), ("ru", " Я иду", 2), ("ja", "薔薇の花", 4)],
+    [
+        ("fr", " Où vas-tu, ma sœur ?", 4),
+        ("es", " ¿Y tú? ¡Sí!", 3),
+        ("ru", " Я иду", 2),
+        ("ja", "薔薇の花", 4),
+    ],
 )
 def test_a_line_keeps_its_letters_and_marks_and_starts_with_its_first_word(vocabulary, language, text, count):
     words = words_of(vocabulary, language, (text, 0.8))

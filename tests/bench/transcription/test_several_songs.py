@@ -21,8 +21,17 @@ class Multilingual(ScriptedRecognizer):
 def songs(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     for module in ("song", "files"):
-        monkeypatch.setattr(f"vocalflows_bench.transcription.{module}.load_recognizer", lambda *_, **__: Multilingual(""))
-    for name in ("a.flac", "a.vocals.flac", "a.instrumental.flac", "._a.flac", "live/Mr. B.FLAC", "live/a.flac"):
+        monkeypatch.setattr(
+            f"vocalflows_bench.transcription.{module}.load_recognizer", lambda *_, **__: Multilingual("")
+        )
+    for name in (
+        "a.flac",
+        "a.vocals.flac",
+        "a.instrumental.flac",
+        "._a.flac",
+        "live/Mr. B.FLAC",
+        "live/a.flac",
+    ):
         (tmp_path / "songs" / name).parent.mkdir(exist_ok=True)
         (tmp_path / "songs" / name).write_bytes(SOUND)
     (tmp_path / "songs/a.txt").write_text("my own words")

@@ -8,7 +8,16 @@ import numpy as np
 import pysubs2
 import pytest
 
-from tests.dummies import LINES, ScriptedRecognizer, band, changed_model, lyrics_of, silence, sung_lines, vocals_of
+from tests.dummies import (
+    LINES,
+    ScriptedRecognizer,
+    band,
+    changed_model,
+    lyrics_of,
+    silence,
+    sung_lines,
+    vocals_of,
+)
 from vocalflows.cli import main
 from vocalflows_bench.metrics import word_errors
 from vocalflows_bench.recognizers import CtcRecognizer, TimedLine, load_recognizer, provenance_of
@@ -121,7 +130,9 @@ def test_a_solo_gives_nothing_even_if_its_stem_takes_it_for_a_voice(shared):
 def test_a_whisper_without_usable_alignment_heads_goes_by_its_probabilities(tmp_path, monkeypatch):
     monkeypatch.setattr("huggingface_hub.cached_assets_path", lambda *_: tmp_path)
     settings = json.dumps(generation_config(model_folder(TINY)) | {"alignment_heads": [[31, 0]]})
-    recognizer = load_recognizer(changed_model(TINY, tmp_path / "model", {"generation_config.json": settings}))
+    recognizer = load_recognizer(
+        changed_model(TINY, tmp_path / "model", {"generation_config.json": settings})
+    )
     assert which_give_words(recognizer, (sung("Sweet music"), band(8 * VOICE_RATE, 0))) == [True, False]
 
 
@@ -145,7 +156,10 @@ def test_lrc_and_srt_read_back_and_json_has_the_times(tmp_path):
     }
 
 
-@pytest.mark.parametrize(("format", "start"), [("text", "la"), ("lrc", "[00:00.00]la"), ("srt", "1\n00:00:00,000 --> "), ("json", "{")])
+@pytest.mark.parametrize(
+    ("format", "start"),
+    [("text", "la"), ("lrc", "[00:00.00]la"), ("srt", "1\n00:00:00,000 --> "), ("json", "{")],
+)
 def test_a_transcript_prints_as_the_command_does(format, start, own_module, tmp_path, capsys):
     song = saved(tmp_path / "song.flac", sung_lines()[0])
     transcript = transcribe(song, "my_model:la", format=format)
@@ -155,7 +169,11 @@ def test_a_transcript_prints_as_the_command_does(format, start, own_module, tmp_
 
 @pytest.mark.parametrize(
     ("options", "cause"),
-    [({"format": "ass"}, "no format 'ass'"), ({"language": "xx"}, "not a known language"), ({"vocals": "a.flac", "separator": "spectral"}, "not both")],
+    [
+        ({"format": "ass"}, "no format 'ass'"),
+        ({"language": "xx"}, "not a known language"),
+        ({"vocals": "a.flac", "separator": "spectral"}, "not both"),
+    ],
 )
 def test_bad_options_are_refused_before_anything_is_read(options, cause):
     with pytest.raises(VocalFlowsError, match=cause):
@@ -163,12 +181,16 @@ def test_bad_options_are_refused_before_anything_is_read(options, cause):
 
 
 def test_transcribing_imports_neither_the_build_nor_torch():
-    code = f"import sys, vocalflows; vocalflows.transcribe; vocalflows.load_recognizer({TINY!r}, device='cpu')"
+    code = (
+        f"import sys, vocalflows; vocalflows.transcribe; vocalflows.load_recognizer({TINY!r}, device='cpu')"
+    )
     load_recognizer(TINY, device="cpu")  # its graphs are built once, with `transformers`
     code += "; print(*sys.modules)"
     modules = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     assert "vocalflows_bench.transcription.song" in modules
-    assert not {"vocalflows_data.building", "vocalflows_data.exporting", "torch", "transformers"} & set(modules)
+    assert not {"vocalflows_data.building", "vocalflows_data.exporting", "torch", "transformers"} & set(
+        modules
+    )
 
 
 def test_empty_clips_are_skipped_and_long_ones_are_cut():

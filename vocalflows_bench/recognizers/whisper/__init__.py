@@ -12,7 +12,7 @@ import numpy as np
 from vocalflows_bench.provenance import Provenance, model_provenance
 from vocalflows_bench.recognizers.base import SongLines, Span, require_short
 from vocalflows_bench.recognizers.whisper.search import Hypothesis, Rules, beam_search, log_sum
-from vocalflows_bench.recognizers.whisper.second_look import Votes, combined, doubtful_spans
+from vocalflows_bench.recognizers.whisper.second_look import Votes, combined, doubtful_spans, filled, gaps_in
 from vocalflows_bench.recognizers.whisper.vocabulary import PART_OF_A_LETTER, Vocabulary
 from vocalflows_bench.recognizers.whisper.words import Word, lines_of, sung_words
 from vocalflows_data.audio import SPEECH_RATE, Samples, cut
@@ -67,10 +67,11 @@ class WhisperRecognizer:
     def lines(self, audio: Samples, spans: Sequence[Span]) -> SongLines:
         looks = self._look(audio, spans)
         words, language = [word for _, own, _ in looks for word in own], looks[0][2].language
-        missed = [span for span, own, decoded in looks if decoded.is_speech and not own]
-        again, votes = doubtful_spans(spans, words, missed), Votes(words, self._vocabulary.key)
+        seem_sung = [span for span, own, decoded in looks if decoded.is_speech or own]
+        gaps = [gap for span in seem_sung for gap in gaps_in(span, words)]
+        again, votes = [*doubtful_spans(spans, words, gaps), *gaps], Votes(words, self._vocabulary.key)
         for span, own, _ in self.in_language(language)._look(audio, again, votes):
-            words = combined(words, own, span)
+            words = filled(words, own) if span in gaps else combined(words, own, span)
         return SongLines(lines_of(words), language)
 
     def _look(
@@ -79,7 +80,7 @@ class WhisperRecognizer:
         """Timestamps also keep Whisper's place in a chorus, where without them it loops."""
         clips = [cut(audio, SPEECH_RATE, *span)[: round(WINDOW * SPEECH_RATE)] for span in spans]
         rules = [
-            replace(self._rules(clip, timed=True), revise=votes and partial(votes.revised, span))
+            replace(self._rules(clip, timed=True), revise=partial(votes.revised, span) if votes else None)
             for clip, span in zip(clips, spans, strict=True)
         ]
         found = []

@@ -19,12 +19,15 @@ from vocalflows_data.models.whisper import WINDOW
 
 _SHARE = 0.4  # of a song's pieces, by length, gets a second look at most
 _LEAST_DOUBT = 1.0  # words that are expected to be wrong
-_MISSED_A_SECOND = 1.0  # words that are expected in a piece that seems sung and gave none
+_LONG_GAP: Seconds = 9.0  # without a word, in a piece that seems sung
+_OVERLAP: Seconds = 1.0
+_FEWEST_SKIPPED = 3  # words; fewer in a gap are the end of a held note, or made up
 _BEFORE, _AFTER = 1.5, 3.5  # seconds of a span that are kept around its words
 _LEEWAY: Seconds = 3.0  # of a new cut, around the middle of a piece
 _SHORTEST_HALVED: Seconds = 15.0
 _SAME_TIME: Seconds = 1.2  # for one word in two looks
-_TRUST_IN_NOTHING = 0.3  # a word that only one look has needs more
+_NEAR: Seconds = 1.0  # a look with no word so near to a time has nothing to say of it
+_TRUST_IN_NOTHING = 0.4  # a word at such a time needs more
 _VOTES = (2.0, 8.0, 16.0, 24.0)  # of a sure token, where one to four tokens before it match too
 
 
@@ -48,24 +51,39 @@ def _across_cuts(spans: Sequence[Span], words: Sequence[Word]) -> Iterator[Span]
             latest = min(middle + _LEEWAY, start + WINDOW, last)
             yield start, (start := _new_cut(words, min(max(middle - _LEEWAY, first), latest), latest))
         if ends_passage and (start, last) != (first, last):
-            yield start, last
+            yield max(start, last - WINDOW), last
         start = following if ends_passage else start
 
 
-def _doubted(span: Span, words: Sequence[Word], missed: Sequence[Span]) -> tuple[Span, float]:
-    """The span less any instrumental at its ends, and how many of its words are expected to be wrong."""
-    (start, end), own = span, [word for word in words if span[0] <= word.time < span[1]]
-    lost = sum(max(0, min(end, last) - max(start, first)) for first, last in missed)
-    if own and not lost:
-        span = max(start, own[0].time - _BEFORE), min(end, own[-1].time + _AFTER)
-    return span, sum(1 - word.trust for word in own) + _MISSED_A_SECOND * lost
+def gaps_in(piece: Span, words: Sequence[Word]) -> Iterator[Span]:
+    """Most are instrumentals, but Whisper may have skipped a verse. A long one is halved, to be new to it."""
+    times = [piece[0], *(word.time for word in words if piece[0] < word.time < piece[1]), piece[1]]
+    for before, after in pairwise(times):
+        if after - before > _LONG_GAP:
+            cuts = np.linspace(before, after, 2 + (after - before > 2 * _LONG_GAP)).tolist()
+            yield from ((max(0, a - _OVERLAP), min(piece[1], b + _OVERLAP)) for a, b in pairwise(cuts))
 
 
-def doubtful_spans(spans: Sequence[Span], words: Sequence[Word], missed: Sequence[Span]) -> list[Span]:
-    """Those to look at again, in order. The pieces `spans` gave the `words`, and those `missed` gave none."""
-    found = (_doubted(span, words, missed) for span in _across_cuts(spans, words))
-    doubts = {span: doubt for span, doubt in found if doubt >= _LEAST_DOUBT and span[1] > span[0]}
-    left, chosen = _SHARE * sum(end - start for start, end in spans), []
+def filled(words: Sequence[Word], second: Sequence[Word]) -> list[Word]:
+    """The song's words, and any that a `second` look at a gap found there."""
+    new = [word for word in second if _is_alone(word, words)]
+    is_sung = len(new) >= _FEWEST_SKIPPED and np.mean([word.trust for word in new]) > _TRUST_IN_NOTHING
+    return sorted([*words, *new], key=lambda word: word.time) if is_sung else [*words]
+
+
+def _is_alone(word: Word, other_look: Sequence[Word]) -> bool:
+    return all(abs(word.time - other.time) > _NEAR for other in other_look)
+
+
+def doubtful_spans(pieces: Sequence[Span], words: Sequence[Word], gaps: Sequence[Span]) -> list[Span]:
+    """Those to look at again, in order, after the `pieces` gave the `words`. The `gaps` come first."""
+    doubts = {}
+    for start, end in _across_cuts(pieces, words):
+        own = [word for word in words if start <= word.time < end]
+        if (doubt := sum(1 - word.trust for word in own)) >= _LEAST_DOUBT:
+            doubts[max(start, own[0].time - _BEFORE), min(end, own[-1].time + _AFTER)] = doubt
+    chosen = []
+    left = _SHARE * sum(end - start for start, end in pieces) - sum(end - start for start, end in gaps)
     for start, end in sorted(doubts, key=lambda span: -doubts[span] / (span[1] - span[0])):
         if (end - start) / 2 < left:
             chosen.append((start, end))
@@ -123,8 +141,10 @@ def _agreements(first: Sequence[Word], second: Sequence[Word]) -> list[tuple[int
     return pairs[::-1]
 
 
-def _worth(words: Sequence[Word]) -> float:
-    return sum(word.trust - _TRUST_IN_NOTHING for word in words)
+def _worth(words: Sequence[Word], other_look: Sequence[Word]) -> float:
+    """Their log likelihood. Leaving a time unexplained is not free, or the look that skipped it would win."""
+    alone = sum(_is_alone(word, other_look) for word in words)
+    return sum(math.log(word.trust + 0.01) for word in words) - alone * math.log(_TRUST_IN_NOTHING)
 
 
 def combined(words: Sequence[Word], second: Sequence[Word], span: Span) -> list[Word]:
@@ -136,6 +156,7 @@ def combined(words: Sequence[Word], second: Sequence[Word], span: Span) -> list[
     for (row, column), (last_row, last_column) in pairwise(
         [(-1, -1), *_agreements(first, second), (len(first), len(second))]
     ):
-        result += max(first[row + 1 : last_row], second[column + 1 : last_column], key=_worth)
-        result += max(first[last_row : last_row + 1], second[last_column : last_column + 1], key=_worth)
+        # Each ends with a word that they agree on, whose probability holds that of leaving a word out.
+        old, new = first[row + 1 : last_row + 1], second[column + 1 : last_column + 1]
+        result += new if _worth(new, first) > _worth(old, second) else old
     return [*result, *words[start + len(first) :]]

@@ -31,9 +31,9 @@ class Vocabulary:
         self._name, self._tokenizer, self._keys = name, _tokenizer(folder), dict[int, str]()
         generation, size = generation_config(folder), model_config(folder)["vocab_size"]
         names = ("endoftext", "startoftranscript", "transcribe", "notimestamps")
-        found = [self._tokenizer.token_to_id(f"<|{name}|>") for name in names]
+        found = [self._tokenizer.token_to_id(f"<|{name}|>") or 0 for name in names]
         # `transformers` makes up an empty tokenizer where its files are lacking.
-        if None in found or found[-1] + FRAMES + 2 < size:
+        if not all(found) or found[-1] + FRAMES + 2 < size:
             raise SetupError(f"{name} lacks its tokenizer's files: {_HINT}.")
         self.end, self.start, self._transcribe, self._untimed = found
         self.speechless, self.first_stamp = self._untimed - 1, self._untimed + 1

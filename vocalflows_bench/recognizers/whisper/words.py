@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from itertools import groupby, zip_longest
+from itertools import groupby
 
 import numpy as np
 
@@ -45,16 +45,18 @@ class Word:
 
 
 def _split(steps: Sequence[Step], vocabulary: Vocabulary, language: str) -> list[list[Step]]:
-    """A line's steps by word. Punctuation stays with its word. With no spaces, each letter is one."""
+    """A line's steps by word. Punctuation goes with a word. With no spaces, each letter is one."""
     words: list[list[Step]] = [[]]
     for step in steps:
         so_far = vocabulary.text(*(each.token for each in words[-1]))
-        is_parted = so_far.endswith(" ") or vocabulary.text(step.token).startswith(" ")
+        is_parted = vocabulary.text(step.token).startswith(" ")
         is_parted |= language in UNSPACED and not so_far.endswith(PART_OF_A_LETTER)
-        if is_parted and vocabulary.key(step.token) and any(vocabulary.key(s.token) for s in words[-1]):
+        if is_parted and any(vocabulary.key(s.token) for s in words[-1]):
             words.append([])
         words[-1].append(step)
-    return words if any(vocabulary.key(step.token) for step in steps) else []
+    if any(vocabulary.key(step.token) for step in words[-1]):
+        return words
+    return [*words[:-2], words[-2] + words[-1]] if len(words) > 1 else []
 
 
 def _stamped_lines(best: Hypothesis, vocabulary: Vocabulary, span: Span) -> list[tuple[Span, list[Step]]]:
@@ -132,7 +134,7 @@ def lines_of(words: Sequence[Word]) -> list[TimedLine]:
         groups[-1].append(word)
     starts = np.maximum.accumulate([max(0.0, group[0].time - _BEFORE_PEAK) for group in groups]).tolist()
     lines = []
-    for (*earlier, last), start, following in zip_longest(groups, starts, starts[1:], fillvalue=math.inf):
+    for (*earlier, last), start, following in zip(groups, starts, [*starts[1:], math.inf], strict=False):
         end = min(max(last.line[1], last.time), last.time + _LONGEST_WORD, following)
         if text := " ".join("".join(word.text for word in (*earlier, last)).split()):
             lines.append(TimedLine(start, max(start, end), text))

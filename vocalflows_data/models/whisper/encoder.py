@@ -20,10 +20,12 @@ from vocalflows_data.models.whisper.checkpoint import StoredWeights
 Encoder = Callable[[Samples], Matrix]  # (frames, width), of a whole number of frames
 
 _FFT, _HOP = 400, 160
+_REACH = 4  # frames: a sound changes none that is farther away
 # At each share of the depth, the share of a clip's frames that is left. Small steps change the words least.
 _MERGES = {0.08: 0.88, 0.17: 0.79, 0.25: 0.7, 0.33: 0.62, 0.42: 0.55, 0.5: 0.49, 0.58: 0.43, 0.75: 0.37}
 _SHORT_FRAMES = 400  # a shorter clip keeps as many frames as one this long: it costs little anyway
-_PADDING_STEP = 8  # the decoder needs the silence that fills the window, but not each frame of it
+# The decoder needs the silence that fills the window, but not each frame of it. A short clip needs more.
+_PADDING_STEP, _SHORT_PADDING_STEP = 8, 4
 
 
 class Encoded(NamedTuple):
@@ -70,11 +72,13 @@ def feed_forward(graph: Graph, x: str, layer: str) -> str:
     return graph.op("Add", x, graph.linear(wide, f"{layer}.fc2"))
 
 
-def _layer(graph: Graph, x: str, index: int, heads: int) -> str:
+def _layer(graph: Graph, x: str, index: int, heads: int, bias: str = "") -> str:
     op, name = graph.op, f"layers.{index}.self_attn"
     normed = op("Unsqueeze", graph.norm(x, f"{name}_layer_norm"), [0])
     parts = (projected(graph, normed, name, part) for part in "qkv")
-    attended = op("Squeeze", op("MultiHeadAttention", *parts, domain=CONTRIB, num_heads=heads), [0])
+    attended = op(
+        "Squeeze", op("MultiHeadAttention", *parts, "", "", bias, domain=CONTRIB, num_heads=heads), [0]
+    )
     return feed_forward(graph, op("Add", x, graph.linear(attended, f"{name}.out_proj")), f"layers.{index}")
 
 
@@ -118,30 +122,38 @@ def _merged(graph: Graph, x: str, sizes: str, count: str, width: int) -> tuple[s
 
 def _merging_graph(folder: Path) -> bytes:
     graph, config = Graph(StoredWeights(folder, "encoder")), model_config(folder)
-    x = graph.op("Add", _convolved(graph, config["num_mel_bins"]), graph.weights["embed_positions.weight"])
-    x, sizes = graph.op("Gather", x, graph.input("frames", TensorProto.INT64)), graph.input("sizes")
+    frames, sounds = (graph.input(name, TensorProto.INT64) for name in ("frames", "sounds"))
+    x, sizes = graph.op("Gather", _convolved(graph, config["num_mel_bins"]), sounds), graph.input("sizes")
+    x = graph.op("Add", x, graph.op("Gather", graph.weights["embed_positions.weight"], frames))
     counts, layers = graph.input("counts", TensorProto.INT64), config["encoder_layers"]
     for index in range(layers):
-        x = _layer(graph, x, index, config["encoder_attention_heads"])
+        # A run draws as much attention as its frames would. Without that, short clips lose many words.
+        log_sizes = graph.op("Reshape", graph.op("Log", sizes), [1, 1, 1, -1])
+        bias = graph.op("Expand", log_sizes, graph.op("Shape", sizes))
+        x = _layer(graph, x, index, config["encoder_attention_heads"], bias)
         for step, depth in enumerate(_MERGES):
             if max(1, round(depth * layers)) == index + 1:
                 x, sizes = _merged(graph, x, sizes, graph.op("Gather", counts, [step]), config["d_model"])
     return graph.serialised(graph.norm(x, "layer_norm"), sizes)
 
 
-def merging_encoder(folder: Path, threads: int) -> Callable[[Samples], Encoded]:
-    session = cached_session(folder, _merging_graph, threads)
+def merging_encoder(folder: Path) -> Callable[[Samples], Encoded]:
+    session = cached_session(folder, _merging_graph)  # on several threads, ScatterND loses some of its sums
 
     def encode(clip: Samples) -> Encoded:
-        whole = min(FRAMES, len(clip) // (2 * _HOP) + 4)  # the convolutions reach past the clip's end
-        starts = np.r_[0:whole, whole:FRAMES:_PADDING_STEP]
+        whole = min(FRAMES, len(clip) // (2 * _HOP) + _REACH)
+        step = _SHORT_PADDING_STEP if whole < _SHORT_FRAMES else _PADDING_STEP
+        starts = np.r_[0:whole, whole:FRAMES:step]
         sizes = np.diff(starts, append=FRAMES)
         left = np.array([*_MERGES.values()]) * max(whole, _SHORT_FRAMES)
         states, merged_sizes = session.run(
             None,
             {
-                "samples": np.pad(clip, (0, FRAMES * 2 * _HOP - len(clip))).astype(np.float32),
+                "samples": np.pad(clip, (0, min(FRAMES, whole + _REACH) * 2 * _HOP - len(clip))).astype(
+                    np.float32
+                ),
                 "frames": starts + sizes // 2,
+                "sounds": np.minimum(starts, whole),  # all silent frames are the same
                 "sizes": sizes[:, None].astype(np.float32),
                 "counts": np.minimum(left.astype(np.int64), whole) + len(starts) - whole,
             },

@@ -11,7 +11,7 @@ import numpy as np
 from onnx import TensorProto
 
 from vocalflows_data.audio import Samples
-from vocalflows_data.models.devices import usable_cores
+from vocalflows_data.models.devices import parallel_map, usable_cores
 from vocalflows_data.models.files import model_config
 from vocalflows_data.models.int8_graph import CONTRIB, Graph, cached_session
 from vocalflows_data.models.whisper import FRAMES, Matrix, ranks_in
@@ -28,7 +28,9 @@ def _audio_graph(folder: Path) -> bytes:
     graph, config = Graph(StoredWeights(folder, "decoder")), model_config(folder)
     states, shape = graph.input("states"), [0, 0, config["decoder_attention_heads"], 1, -1]
     names = [f"layers.{index}.encoder_attn" for index in range(config["decoder_layers"])]
-    split = (graph.op("Reshape", projected(graph, states, name, part), shape) for name in names for part in "kv")
+    split = (
+        graph.op("Reshape", projected(graph, states, name, part), shape) for name in names for part in "kv"
+    )
     return graph.serialised(*(graph.op("Transpose", each, perm=[0, 2, 3, 1, 4]) for each in split))
 
 
@@ -96,13 +98,13 @@ class Int8Runtime:
     def __init__(self, folder: Path) -> None:
         threads = min(usable_cores(), _MOST_THREADS)
         self.weights = StoredWeights(folder, "decoder")
-        self._encode = merging_encoder(folder, threads)
+        self._encode = merging_encoder(folder)
         self.audio, self.step = (
             cached_session(folder, build, threads) for build in (_audio_graph, _step_graph)
         )
 
     def encode(self, clips: Sequence[Samples]) -> list[Encoded]:
-        return [*map(self._encode, clips)]
+        return parallel_map(self._encode, clips)
 
     def decoder(self, encoded: Sequence[Encoded]) -> "Int8Decoder":
         return Int8Decoder(self, encoded)
