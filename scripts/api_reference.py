@@ -18,7 +18,8 @@ SECTIONS = {
     "write_prompts build_voice open_bank",
     "Aligning": "align AlignedLyrics",
     "Datasets": "load_dataset collect build BuildSettings export publish regenerate",
-    "Transcription": "transcribe Transcript load_recognizer wer cer train TrainSettings publish_model",
+    "Transcription": "transcribe Transcript transcribe_files TranscribedFile load_recognizer wer cer "
+    "train TrainSettings publish_model",
     "The benchmark": "load_corpus clips_of run_benchmark export_items score_predictions compare submit "
     "leaderboard add_to_model_card metric_path benchmark_alignment",
     "Evaluating takes": "measure_flows similarity make_study survey_report",

@@ -34,7 +34,7 @@ COMMANDS = {
     "publish": ("publish",),
     "regenerate": ("regenerate", vocalflows.BuildSettings),
     "export": ("export",),
-    "transcribe": ("transcribe",),
+    "transcribe": ("transcribe_files",),
     "train": ("train", vocalflows.TrainSettings),
     "bench run": ("run_benchmark",),
     "bench items": ("export_items",),

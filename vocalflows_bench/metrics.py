@@ -59,7 +59,9 @@ def _pairs(references: str | Sequence[str], predictions: str | Sequence[str]) ->
     return zip(wanted, found, strict=True)
 
 
-def wer(references: str | Sequence[str], predictions: str | Sequence[str], language: str = ENGLISH) -> float:
+def wer(
+    references: str | Sequence[str], predictions: str | Sequence[str], *, language: str = ENGLISH
+) -> float:
     """The benchmark's word error rate, of one text or of two lists of texts.
 
     Returns all errors divided by all reference words, after both sides are normalised by the rules of
@@ -72,7 +74,9 @@ def wer(references: str | Sequence[str], predictions: str | Sequence[str], langu
     return pooled(word_errors(*pair, code) for pair in _pairs(references, predictions)).rate
 
 
-def cer(references: str | Sequence[str], predictions: str | Sequence[str], language: str = ENGLISH) -> float:
+def cer(
+    references: str | Sequence[str], predictions: str | Sequence[str], *, language: str = ENGLISH
+) -> float:
     """Returns the character error rate, pooled and normalised as in `wer`.
 
     >>> vocalflows.cer("today", "to")

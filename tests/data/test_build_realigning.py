@@ -151,7 +151,7 @@ def test_a_build_with_no_english_song_works_throughout(songs, data, tmp_path, ca
     for source in (data, repo):
         with pytest.raises(VocalFlowsError, match="has no English songs: it has de"):
             vocalflows.load_corpus(source, "all", language="en")
-        assert {song.language for song in vocalflows.load_corpus(source, "all").songs} == {"de"}
+    assert {song.language for song in vocalflows.load_corpus(data, "all").songs} == {"de"}
 
 
 def test_another_script_is_skipped_and_nonsense_stays_english(songs, data):

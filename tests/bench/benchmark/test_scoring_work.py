@@ -106,9 +106,11 @@ def test_python_is_never_left_to_sort_a_pile_of_accents(letter, monkeypatch):
 @pytest.mark.parametrize("unit", [".", " ", "♪", "\u0301\u0323", "* ", "'a "])
 def test_alt_eval_is_spared_what_it_takes_quadratic_time_over(unit, monkeypatch):
     corpus = corpus_of(["hello there\n" * 300])
-    assert alt_eval_metrics(texts_of(corpus, "song", {"song-0": f"hello {unit * 200} there"}))
+    assert alt_eval_metrics(texts_of(corpus, "song", {"song-0": f"hello {unit * 200} there"}), ["en"])
     monkeypatch.setattr("alt_eval.tokenizer.LyricsTokenizer.__call__", lambda *_, **__: pytest.fail("asked"))
-    assert alt_eval_metrics(texts_of(corpus, "song", {"song-0": f"hello {unit * 12_000} there"})) is None
+    assert (
+        alt_eval_metrics(texts_of(corpus, "song", {"song-0": f"hello {unit * 12_000} there"}), ["en"]) is None
+    )
 
 
 def test_alt_eval_tokenizes_a_chorus_once_and_each_interval_is_drawn_once(tmp_path):

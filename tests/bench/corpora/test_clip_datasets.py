@@ -246,7 +246,7 @@ def test_jam_alt_is_english_and_verbatim(tmp_path, config):
         ("song", "line"),
         "CC-BY-NC-ND",
     )
-    assert corpus.notices[0].startswith("Only English is used")
+    assert any(notice.startswith("Only English is used") for notice in corpus.notices) == (config is None)
     with pytest.raises(VocalFlowsError, match="no English songs"):
         load_corpus(tmp_path, config="fr", language="en")
     assert [song.language for song in load_corpus(tmp_path, config="fr").songs] == ["fr"]

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from copy import copy
 from dataclasses import dataclass, replace
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -19,7 +20,7 @@ from vocalflows_data.audio import SPEECH_RATE, Samples, cut
 from vocalflows_data.lyrics.language import ENGLISH
 from vocalflows_data.models.devices import choose_device
 from vocalflows_data.models.files import model_errors, model_folder
-from vocalflows_data.models.whisper import WINDOW, Matrix, load_runtime
+from vocalflows_data.models.whisper import WINDOW, Matrix, Runtime
 from vocalflows_data.models.whisper.checkpoint import alignment_heads
 
 _BEAMS = 3
@@ -33,6 +34,16 @@ class _Decoded:
     best: Hypothesis
     language: str
     is_speech: bool
+
+
+def _load_runtime(folder: Path, device: str) -> Runtime:
+    if device == "cpu":
+        from vocalflows_data.models.whisper.int8_decoder import Int8Runtime
+
+        return Int8Runtime(folder)
+    from vocalflows_data.models.whisper.torch_runtime import TorchRuntime
+
+    return TorchRuntime(folder, device)
 
 
 class WhisperRecognizer:
@@ -49,7 +60,7 @@ class WhisperRecognizer:
         with model_errors(f"{name} cannot be loaded as a Whisper model"):
             self._vocabulary = Vocabulary(name, self.folder)
             self._has_heads = bool(alignment_heads(self.folder))
-            self._runtime = load_runtime(self.folder, self.device)
+            self._runtime = _load_runtime(self.folder, self.device)
 
     def provenance(self) -> Provenance:
         return model_provenance(self.name, self.folder, self._runtime.precision)

@@ -1,7 +1,6 @@
 """Whisper's runtime: int8 graphs on a CPU, and torch on any other device. Both are driven alike."""
 
 from collections.abc import Sequence
-from pathlib import Path
 from typing import Any, Protocol
 
 import numpy as np
@@ -32,16 +31,6 @@ class Runtime(Protocol):
     def encode(self, clips: Sequence[Samples]) -> list[Any]: ...
 
     def decoder(self, encoded: Sequence[Any]) -> Decoder: ...
-
-
-def load_runtime(folder: Path, device: str) -> Runtime:
-    if device == "cpu":
-        from vocalflows_data.models.whisper.int8_decoder import Int8Runtime
-
-        return Int8Runtime(folder)
-    from vocalflows_data.models.whisper.torch_runtime import TorchRuntime
-
-    return TorchRuntime(folder, device)
 
 
 def ranks_in(clips: NDArray[np.intp]) -> NDArray[np.intp]:
