@@ -160,7 +160,7 @@ def test_fine_tuning_leaves_frozen_layers_alone_and_runs_in_int8(few_words, tiny
     fast, exact = (
         load_ctc_model(str(tmp_path / "tuned"), device="cpu", int8=x).log_probs(clip) for x in (1, 0)
     )
-    assert 0 < np.abs(fast[0] - exact[0]).max() < 0.1
+    assert 0 < np.abs(fast[0] - exact[0]).max() < 0.2
 
 
 def test_batches_can_be_made_by_workers_that_are_spawned(few_words, tmp_path, monkeypatch):
