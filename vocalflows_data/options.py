@@ -3,7 +3,10 @@
 import io
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import fields, replace
+from pathlib import Path
 from typing import Any, TypeVar
+
+from vocalflows_data.errors import VocalFlowsError, require_one_of
 
 # True draws a bar on standard error. A function is given the share of the current step that is done, 0 to 1.
 Progress = bool | Callable[[float], None]
@@ -39,3 +42,14 @@ def with_options(settings: Settings, options: Mapping[str, Any]) -> Settings:
         raise TypeError(f"got an unexpected keyword argument {unknown[0]!r}")
     given = {name: value for name, value in options.items() if value is not None}
     return replace(settings, **given)  # type: ignore[type-var]
+
+
+def chosen_format(format: str | None, out: Path | None, suffixes: Mapping[str, str], default: str) -> str:
+    """The one that was asked for, or that the extension of the file `out` implies. The two must agree."""
+    by_suffix = {suffix.lower(): name for name, suffix in suffixes.items()}
+    implied = by_suffix.get(out.suffix.lower()) if out else None
+    chosen = format or implied or default
+    require_one_of("format", chosen, suffixes)
+    if out and implied and implied != chosen:
+        raise VocalFlowsError(f"{out.name} would hold {chosen}: end its name in {suffixes[chosen]}.")
+    return chosen

@@ -11,10 +11,11 @@ from vocalflows_data.alignment.corrections import corrections_for
 from vocalflows_data.alignment.formats import FORMATS, formatted
 from vocalflows_data.audio import SPEECH_RATE, Samples
 from vocalflows_data.audio.codec import read_audio
-from vocalflows_data.errors import VocalFlowsError, require_one_of
+from vocalflows_data.errors import VocalFlowsError
 from vocalflows_data.io.files import write_bytes
 from vocalflows_data.lyrics import Lyrics, language_code, read_song_lyrics, song_language
 from vocalflows_data.lyrics.lines import make_line
+from vocalflows_data.options import chosen_format
 from vocalflows_data.separation.given_stem import stem_in_step
 from vocalflows_data.songs.pairs import stem_beside
 
@@ -52,16 +53,6 @@ class AlignedLyrics:
 
     def __str__(self) -> str:
         return self.to(self.format)
-
-
-def _format_of(format: str | None, out: Path | None) -> str:
-    by_suffix = {each.suffix.lower(): name for name, each in FORMATS.items()}
-    implied = by_suffix.get(out.suffix.lower()) if out else None
-    chosen = (format or implied or "json").lower()
-    require_one_of("format", chosen, FORMATS)
-    if out and implied and implied != chosen:
-        raise VocalFlowsError(f"{out.name} would hold {chosen}: end its name in {FORMATS[chosen].suffix}.")
-    return chosen
 
 
 def _require_writable(out: Path, inputs: list[Path | None], *, force: bool) -> None:
@@ -111,7 +102,9 @@ def align(
     ('en', True, False)
     """
     song, text, target = Path(audio), Path(lyrics) if lyrics else None, Path(out) if out else None
-    format, language = _format_of(format, target), language_code(language) if language else None
+    suffixes = {name: each.suffix for name, each in FORMATS.items()}
+    format = chosen_format(format and format.lower(), target, suffixes, "json")
+    language = language_code(language) if language else None
     written = read_song_lyrics(text) if text else None
     mix = read_audio(song, SPEECH_RATE)
     stem_file = Path(vocals) if vocals else stem_beside(song)

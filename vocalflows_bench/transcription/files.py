@@ -9,10 +9,10 @@ from pathlib import Path
 from vocalflows_bench.recognizers import Recognizer, load_recognizer
 from vocalflows_bench.recognizers.base import in_language
 from vocalflows_bench.transcription.song import DEFAULT_RECOGNIZER, SUFFIXES, Transcript, transcribe
-from vocalflows_data.errors import SetupError, VocalFlowsError, listed, require_one_of
+from vocalflows_data.errors import SetupError, VocalFlowsError, listed
 from vocalflows_data.io.files import write_bytes
 from vocalflows_data.lyrics import language_code
-from vocalflows_data.options import Progress, progress_bar
+from vocalflows_data.options import Progress, chosen_format, progress_bar
 from vocalflows_data.songs.folder import find_mixes
 from vocalflows_data.songs.pairs import match_key
 
@@ -48,19 +48,13 @@ def _songs(sources: Sequence[Path]) -> dict[Path, Path]:
 
 def _targets(songs: dict[Path, Path], out: Path | None, format: str | None) -> tuple[dict[Path, Path], str]:
     """Where each song's transcript goes, and its format. `out` is a file if its extension is a format's."""
-    by_suffix = {suffix: name for name, suffix in SUFFIXES.items()}
-    implied = by_suffix.get(out.suffix.lower()) if out and not out.is_dir() else None
-    format = format or implied or "text"
-    require_one_of("format", format, SUFFIXES)
+    file = out if out and not out.is_dir() and out.suffix.lower() in SUFFIXES.values() else None
+    format = chosen_format(format, file, SUFFIXES, "text")
     if out is None:
         return {}, format
-    if implied and implied != format:
-        raise VocalFlowsError(f"{out.name} would hold {format}: end its name in {SUFFIXES[format]}.")
-    if (implied and len(songs) > 1) or (not implied and out.is_file()):
+    if (file and len(songs) > 1) or (not file and out.is_file()):
         raise VocalFlowsError(f"{out} is the name of a file: give --out a folder.")
-    targets = {
-        song: out if implied else out / name.with_suffix(SUFFIXES[format]) for song, name in songs.items()
-    }
+    targets = {song: file or out / name.with_suffix(SUFFIXES[format]) for song, name in songs.items()}
     counts = Counter(match_key(str(target)) for target in targets.values())
     if twins := [str(song) for song, target in targets.items() if counts[match_key(str(target))] > 1]:
         raise VocalFlowsError(

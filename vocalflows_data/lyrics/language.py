@@ -12,9 +12,8 @@ from vocalflows_data.pronunciation.spellings import unstretched
 from vocalflows_data.pronunciation.spoken import is_foreign
 
 ENGLISH, UNDETERMINED = "en", "und"
-UNSPACED = frozenset(
-    ("bo", "ja", "km", "lo", "my", "th", "yue", "zh")
-)  # written with no spaces between words
+# Written with no spaces between words.
+UNSPACED = frozenset(("bo", "ja", "km", "lo", "my", "th", "yue", "zh"))
 _ISO_639_1 = (
     "aa ab ae af ak am an ar as av ay az ba be bg bi bm bn bo br bs ca ce ch co cr cs cu cv cy da de dv dz "
     "ee el en eo es et eu fa ff fi fj fo fr fy ga gd gl gn gu gv ha he hi ho hr ht hu hy hz ia id ie ig ii "

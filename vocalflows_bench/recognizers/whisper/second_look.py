@@ -95,7 +95,7 @@ class Votes:
     """What the rest of a song has after the same tokens. A chorus is seldom masked alike each time."""
 
     def __init__(self, words: Sequence[Word], key: Callable[[int], str]) -> None:
-        self._key = key
+        self._key, self._leads = key, dict[Span, list[str]]()
         self._sung = [(key(s.token), math.exp(s.log_prob), word.time) for word in words for s in word.steps]
         self._places = defaultdict[tuple[str, ...], list[int]](list)
         for at in range(len(self._sung)):
@@ -104,8 +104,9 @@ class Votes:
 
     def revised(self, span: Span, tokens: Tokens, choices: Choices) -> Choices:
         """Only the choice among words changes, so that votes never make a line go on."""
-        earlier = [key for key, _, time in self._sung if time < span[0]][-len(_VOTES) :]
-        context = (*earlier, *filter(None, map(self._key, tokens)))
+        if span not in self._leads:
+            self._leads[span] = [key for key, _, time in self._sung if time < span[0]][-len(_VOTES) :]
+        context = (*self._leads[span], *filter(None, map(self._key, tokens)))
         weights = {
             at: weight
             for length, weight in enumerate(_VOTES[: len(context)], 1)

@@ -48,9 +48,10 @@ def _split(steps: Sequence[Step], vocabulary: Vocabulary, language: str) -> list
     """A line's steps by word. Punctuation goes with a word. With no spaces, each letter is one."""
     words: list[list[Step]] = [[]]
     for step in steps:
-        so_far = vocabulary.text(*(each.token for each in words[-1]))
-        is_parted = vocabulary.text(step.token).startswith(" ")
-        is_parted |= language in UNSPACED and not so_far.endswith(PART_OF_A_LETTER)
+        is_parted = vocabulary.text(step.token).startswith(" ") or (
+            language in UNSPACED
+            and not vocabulary.text(*(each.token for each in words[-1])).endswith(PART_OF_A_LETTER)
+        )
         if is_parted and any(vocabulary.key(s.token) for s in words[-1]):
             words.append([])
         words[-1].append(step)

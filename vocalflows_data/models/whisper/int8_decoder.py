@@ -120,7 +120,7 @@ class Int8Decoder:
         self._sizes = np.stack([np.pad(own, (0, longest - len(own))) for _, own in encoded])
         self._audio = runtime.audio.run(None, {"states": states})
         _, heads, _, _, size = self._audio[0].shape
-        self._past = np.zeros((clips, len(self._audio), heads, 1, 0, size), np.float32).swapaxes(0, 1)
+        self._past = np.zeros((len(self._audio), clips, heads, 1, 0, size), np.float32)
         self._used = np.zeros(clips, int)  # slots, by place
         self._places, self._seen = np.arange(clips), np.zeros((clips, 0), bool)  # by row
 
