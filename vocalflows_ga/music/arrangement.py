@@ -15,7 +15,7 @@ import numpy as np
 from vocalflows_data.errors import VocalFlowsError
 from vocalflows_data.pronunciation.word import Word
 from vocalflows_ga.music.harmony import COMMON_KEYS, Chord, Key, key_of_chords, parse_chords, parse_key
-from vocalflows_ga.music.midi_tune import Tune, read_tune
+from vocalflows_ga.music.midi_tune import read_tune
 from vocalflows_ga.music.notes import SIXTEENTH, TICKS_PER_QUARTER, Melody, Meter, parse_meter, parse_range
 from vocalflows_ga.music.prosody import (
     DICTION,
@@ -26,6 +26,7 @@ from vocalflows_ga.music.prosody import (
     syllables_of,
 )
 from vocalflows_ga.music.styles import Style, style_named
+from vocalflows_ga.music.tune import Tune
 from vocalflows_ga.music.underlay import underlay
 
 _SLOWEST_BPM, _FASTEST_BPM = 40, 220
