@@ -25,13 +25,14 @@ from vocalflows_data.audio.codec import encode_audio, read_audio
 from vocalflows_data.audio.pitch import hertz
 from vocalflows_data.lyrics.ultrastar import chart_headers
 from vocalflows_ga.music.backing import Heard, hear_backing
-from vocalflows_ga.music.harmony import Key, best_key, key_of_chords, parse_chords
+from vocalflows_ga.music.harmony import Key, best_key, parse_key
 from vocalflows_ga.music.midi_tune import read_tune
 from vocalflows_ga.music.notes import parse_meter
 from vocalflows_ga.music.sung_tune import SungNote, hear_tune, sung_notes
 
 PITCHED_ROW = re.compile(r"^[:*] *(-?\d+) +(\d+) +(-?\d+) ?(.*)", re.MULTILINE)
-PROGRESSIONS = ("C G Am F", "Em C G D", "Bb Gm Cm F", "F#m Bm C#7 F#m", "A D A E", "Fm Db Ab Eb")
+# Each opens on its tonic.
+PROGRESSIONS = ("C G Am F", "Em C G D", "Bb Gm Cm F", "F#m Bm C# F#m", "A D A E", "Fm Db Ab Eb")
 NEAR_SECONDS = 0.05
 EXCERPT_SECONDS = 30
 
@@ -154,7 +155,7 @@ def measure_loops(rng: np.random.Generator) -> None:
         for chords in PROGRESSIONS * 5:
             bpm, has_drums = round(rng.uniform(70, 170), 1), rng.random() < 0.7
             heard = hear_backing(loop(bpm, chords, bars, drums=has_drums, cents=rng.uniform(-30, 30)), 22_050)
-            key = key_of_chords(parse_chords(chords))
+            key = parse_key(chords.split()[0])
             exact = same_tempo(heard.bpm, bpm, 0.0001)
             results.append([exact, heard.bpm == bpm, heard.downbeat == 0, same_key(heard.key, key)])
         *rhythm, keys = counts(results)

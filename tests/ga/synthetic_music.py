@@ -3,14 +3,14 @@
 import numpy as np
 
 from vocalflows_data.audio.pitch import hertz
-from vocalflows_ga.music.harmony import parse_chords
+from vocalflows_ga.music.harmony import parse_key
 from vocalflows_ga.music.notes import TICKS_PER_QUARTER, Meter
 
 
 def loop(
     bpm, chords="Am F C G", bars=4, rate=22_050, *, meter=Meter(), drums=True, cents=0.0, speeding=0.0, seed=0
 ):
-    """Exactly `bars` bars with a chord in each, cut on the bar line. Without `chords` it is a drum loop.
+    """Exactly `bars` bars with a major or minor triad in each, cut on the bar line. No `chords`: only drums.
 
     `speeding` is the share by which the tempo rises from the first bar to the last.
     """
@@ -20,7 +20,7 @@ def loop(
     places = np.rint(np.cumsum([0, *(60 * rate / TICKS_PER_QUARTER / tempos[:-1])])).astype(int)
     samples = np.zeros(places[-1])
     time = np.arange(rate // 2) / rate
-    harmony = parse_chords(chords) if chords else ()
+    harmony = [parse_key(name).triad for name in (chords or "").split()]
 
     def add(tick, sound):
         # What rings past the end is heard at the start, as in a loop that has been round once.
@@ -41,7 +41,7 @@ def loop(
             elif in_bar in meter.beats:
                 add(tick, 0.35 * rng.normal(size=len(time)) * np.exp(-30 * time))
         if harmony and in_bar in meter.beats:
-            tones = harmony[bar % len(harmony)].pitch_classes
+            tones = harmony[bar % len(harmony)]
             add(tick, 0.15 * sum(plucked(55 + (tone - 55) % 12) for tone in tones))
             if is_strong:
                 add(tick, 0.3 * plucked(36 + tones[0]))

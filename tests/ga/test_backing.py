@@ -72,7 +72,7 @@ def test_a_typed_tempo_is_kept_and_checked(typed, is_steady):
 
 @pytest.mark.parametrize(
     ("chords", "key", "cents"),
-    [("C G Am F", "C", 0), ("Em C G D", "Em", 35), ("Bb Gm Cm F", "Bb", -35), ("F#m Bm C#7 F#m", "F#m", 0)],
+    [("C G Am F", "C", 0), ("Em C G D", "Em", 35), ("Bb Gm Cm F", "Bb", -35), ("F#m Bm C# F#m", "F#m", 0)],
 )
 def test_the_key_is_heard_in_the_tracks_own_tuning(chords, key, cents):
     assert hear_backing(loop(100, chords, cents=cents), RATE).key == parse_key(key)
