@@ -17,7 +17,7 @@ from vocalflows_data.errors import VocalFlowsError
 from vocalflows_data.io.files import json_bytes
 from vocalflows_data.io.records import RecordFormat
 from vocalflows_data.licenses import Credit
-from vocalflows_data.lyrics import parse_lyrics
+from vocalflows_data.lyrics import parse_sections
 from vocalflows_data.lyrics.chords import DIRECTIVE
 from vocalflows_data.output import Output, OutputKind
 
@@ -56,13 +56,14 @@ class SourceSegment:
 
 @dataclass(frozen=True)
 class TakeRecord:
-    """The first five fields name files of the folder. A raw take has only `audio`, and no notes."""
+    """The first six fields name files of the folder. A raw take has only `audio`, and no notes."""
 
     audio: str
     midi: str | None = None
     musicxml: str | None = None
     piano_roll: str | None = None
     preview: str | None = None
+    ustx: str | None = None
     heard: str = ""
     notes: tuple[SungNote, ...] = ()
     segments: tuple[SourceSegment, ...] = ()
@@ -79,8 +80,21 @@ class TakeRecord:
 
 
 @dataclass(frozen=True)
+class SectionRecord:
+    """`line` is its first, counted from 0."""
+
+    name: str
+    line: int
+    chords: str | None = None
+
+
+@dataclass(frozen=True)
 class ArrangementRecord:
-    """What the takes share. `range` repeats `midi_range` for people, and `tune` is a given melody."""
+    """What the takes share. `range` repeats `midi_range` for people, and `tune` is a given melody.
+
+    `repeats` pairs each line that is sung like an earlier one with that line. The last three fields are
+    not in version 1.
+    """
 
     version: int
     key: str
@@ -95,6 +109,9 @@ class ArrangementRecord:
     tune: Ticks | None
     lead_in_bars: int
     notices: tuple[str, ...]
+    sections: tuple[SectionRecord, ...] = (SectionRecord("", 0),)
+    repeats: tuple[tuple[int, int], ...] = ()
+    feel: str | None = None
 
 
 @dataclass(frozen=True)
@@ -167,24 +184,25 @@ def _earlier_files(out: Output) -> list[str]:
     record = _FORMAT.read(out.fetch(RECORD))
     if record.seed is None:  # another system's takes, described for `bench flows`
         return []
-    files = ((take.audio, take.midi, take.musicxml, take.piano_roll, take.preview) for take in record.takes)
+    files = ((t.audio, t.midi, t.musicxml, t.piano_roll, t.preview, t.ustx) for t in record.takes)
     return [RECORD, *filter(None, chain(*files)), *[CREDITS] * (record.takes[0].credits is not None)]
 
 
 TAKES = OutputKind("takes", RECORD, _earlier_files)
 
 
-def lyric_lines(lyric: str) -> list[str]:
-    """The lines to sing, with their pronunciations. Section tags are dropped, and repeats written out."""
+def lyric_sections(lyric: str) -> list[tuple[str, list[str]]]:
+    """Each stanza's name and its lines to sing, with their pronunciations. Repeats are written out."""
     rows = (
         row if DIRECTIVE.fullmatch(row.strip()) else row.translate(_PROTECT) for row in lyric.splitlines()
     )
-    return [line.text.translate(_RESTORE) for line in parse_lyrics("\n".join(rows)).lines]
+    sections = parse_sections("\n".join(rows))
+    return [(name, [line.text.translate(_RESTORE) for line in lines]) for name, lines in sections]
 
 
 def sung_text(lyric: str) -> str:
     """All the words to sing as they are written, without pronunciations."""
-    return _PRONUNCIATION.sub("", " ".join(lyric_lines(lyric)))
+    return _PRONUNCIATION.sub("", " ".join(line for _, lines in lyric_sections(lyric) for line in lines))
 
 
 def shared_share(first: Sequence[object], second: Sequence[object]) -> float:

@@ -2,13 +2,13 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import accumulate, chain, pairwise
 from pathlib import Path
 from typing import NamedTuple
 
-from vocalflows_bench.takes import TakeRecord, TakesRecord, lyric_lines
+from vocalflows_bench.takes import TakeRecord, TakesRecord, lyric_sections
 from vocalflows_data.errors import VocalFlowsError
 from vocalflows_data.io.files import printable
 from vocalflows_data.lyrics import read_lyrics_text
@@ -37,9 +37,13 @@ def _slices(sizes: Sequence[int]) -> tuple[slice, ...]:
 
 @dataclass(frozen=True)
 class Phrase:
-    """Words that are searched for and transcribed together: a line, or one word of it."""
+    """Words that are searched for and transcribed together: a line, or one word of it.
+
+    The first line of a stanza has the name of the section that it `opens`, which may be "".
+    """
 
     words: tuple[Word, ...]
+    opens: str | None = field(default=None, compare=False)
 
     @cached_property
     def text(self) -> str:
@@ -93,7 +97,7 @@ def lyric_text(lyric: str | None, file: str | Path | None) -> str:
 
 
 def read_lyric(lyric: str) -> tuple[Phrase, ...]:
-    """Section tags are dropped and repeats written out, as in a song's lyrics."""
+    """Section tags are not sung, and repeats are written out, as in a song's lyrics."""
     if not lyric.strip():
         raise VocalFlowsError("The lyric is empty: give some words to sing.")
     if len(lyric) > MAX_CHARACTERS:
@@ -102,7 +106,11 @@ def read_lyric(lyric: str) -> tuple[Phrase, ...]:
         )
     if printable(lyric) != lyric:
         raise VocalFlowsError("The lyric holds bytes that are not UTF-8: give it in a file, with --file.")
-    lines = tuple(Phrase(words) for text in lyric_lines(lyric) if (words := pronounce_line(text)))
+    lines = tuple(
+        Phrase(words, None if at else name)
+        for name, texts in lyric_sections(lyric)
+        for at, words in enumerate(filter(None, map(pronounce_line, texts)))
+    )
     if not lines:
         raise VocalFlowsError("The lyric has no word that can be pronounced.")
     if len(lines) > MAX_LINES:
@@ -113,6 +121,10 @@ def read_lyric(lyric: str) -> tuple[Phrase, ...]:
                 f"Line {number} has {len(line.vowels)} syllables and the limit is {MAX_SYLLABLES}: break it."
             )
     return lines
+
+
+def sections_of(lines: Sequence[Phrase]) -> dict[int, str]:
+    return {at: line.opens for at, line in enumerate(lines) if line.opens is not None}
 
 
 def saved_lyric(record: TakesRecord) -> tuple[Phrase, ...]:

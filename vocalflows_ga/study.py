@@ -30,6 +30,7 @@ from vocalflows_ga.takes import Suggestion
 # The thesis's four phrases.
 _DEFAULT_LYRICS = ("i love you", "a good time", "you are my life", "today is a beautiful day")
 _TAKES_PER_LYRIC = 3
+_LEAD_SECONDS = 0.5  # before the first vowel; a listener should not sit through the lead-in bar
 _MAX_LYRICS = 12
 _MAX_WORDS = 15  # in a lyric, which a listener has to write down
 _MAX_FILE_BYTES = 100_000
@@ -52,7 +53,8 @@ def _sung_text(lyric: str) -> str:
 def _recordings(text: str, method: str, suggestion: Suggestion) -> Iterator[Recording]:
     for take in suggestion:
         credits = tuple(Credit(**song.credit | {"source": public_source(song.source)}) for song in take.songs)
-        yield Recording(text, method, resample(take.audio, take.rate, VOICE_RATE), credits)
+        start = max(0, round((take.notes[0].start - _LEAD_SECONDS) * take.rate))
+        yield Recording(text, method, resample(take.audio[start:], take.rate, VOICE_RATE), credits)
 
 
 def make_study(

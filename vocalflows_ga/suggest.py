@@ -16,7 +16,7 @@ from vocalflows_data.bank.store import STARTER
 from vocalflows_data.errors import VocalFlowsError, require_between, require_one_of
 from vocalflows_data.models.ctc import DEFAULT_CTC_MODEL
 from vocalflows_data.options import Progress, option_names, with_options
-from vocalflows_ga.lyric import lyric_text, read_lyric
+from vocalflows_ga.lyric import lyric_text, read_lyric, sections_of
 from vocalflows_ga.music import Melody, MusicOptions, arrange, compose
 from vocalflows_ga.render.take import Renderer, Take
 from vocalflows_ga.search.evolve import EvolveSettings, Seed
@@ -62,12 +62,13 @@ def suggest(
     for "thesis", "word". `raw` takes are joined but not pitch-corrected or retimed; those of "thesis" and
     "random" are raw unless a music option is given. `voice` keeps to one artist of the bank.
 
-    The `options` are those of the music (`key`, `bpm`, `meter`, `bars`, `range`, `style`, `chords`, `melody`)
-    and of the method, which override `evolve` or `thesis`: `generations` and `crossover` for "evolve", each
-    field of `ThesisSettings` for "thesis", and `word_gap` for "random".
+    The `options` are those of the music (`key`, `bpm`, `meter`, `bars`, `range`, `style`, `feel`, `chords`,
+    `melody`, `start_bar`) and of the method, which override `evolve` or `thesis`: `generations` and
+    `crossover` for "evolve", each field of `ThesisSettings` for "thesis", and `word_gap` for "random".
+    `backing` is a track to sing over, which gives the tempo and the key unless they are options.
 
     Returns a `Suggestion`, best take first. With `out` it is also saved there, as by its `save` with
-    `backing` and `force`, and a folder that cannot be used is refused before the search.
+    `force`, and a folder that cannot be used is refused before the search.
 
     >>> takes = vocalflows.suggest("go", key="A minor", takes=2, generations=0, seed=1)
     >>> len(takes), takes[0].rate, [segment.phoneme for segment in takes[0].segments]
@@ -93,9 +94,11 @@ def suggest(
     count = max(takes, _LEAST_NICHES) if method == "evolve" else takes
     arrangement = None
     melodies: Sequence[Sequence[Melody]] = [[()] * count for _ in lines]
-    if music or (method == "evolve" and not raw):
+    if music or (not raw and (method == "evolve" or loop)):
         words = [line.words for line in lines]
-        arrangement = arrange(words, MusicOptions(**music), pool.pitch, rng)
+        arrangement = arrange(
+            words, MusicOptions(**music), pool.pitch, rng, sections=sections_of(lines), backing=loop
+        )
         melodies = list(zip(*compose(words, arrangement, count, rng), strict=True))
     renderer = Renderer(lines, pool.bank, arrangement, None if method == "evolve" else thesis.word_gap)
     recognizer = load_recognizer(recognizer, device=device)
@@ -129,9 +132,8 @@ def _split(options: dict[str, Any], method: str, raw: bool) -> tuple[dict[str, A
     if unused := [name for name in search if name not in _SEARCH_OPTIONS[method]]:
         raise VocalFlowsError(f"--{unused[0].replace('_', '-')} does not apply to --method {method}.")
     if raw and music:
-        raise VocalFlowsError(
-            f"Raw takes have no notes, so --{next(iter(music))} cannot apply: leave one out."
-        )
+        option = next(iter(music)).replace("_", "-")
+        raise VocalFlowsError(f"Raw takes have no notes, so --{option} cannot apply: leave one out.")
     return music, search
 
 

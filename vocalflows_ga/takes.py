@@ -7,19 +7,32 @@ from itertools import count
 from pathlib import Path
 from typing import Any
 
-from vocalflows_bench.takes import CREDITS, RECORD, TAKES, ArrangementRecord, TakeRecord, TakesRecord, Ticks
-from vocalflows_data.audio import Samples
+from vocalflows_bench.takes import (
+    CREDITS,
+    RECORD,
+    TAKES,
+    ArrangementRecord,
+    SectionRecord,
+    TakeRecord,
+    TakesRecord,
+    Ticks,
+)
 from vocalflows_data.audio.codec import encode_audio, read_audio
+from vocalflows_data.errors import VocalFlowsError
 from vocalflows_data.io.local_names import local_name
 from vocalflows_data.io.records import require_version
 from vocalflows_data.licenses import Credit
 from vocalflows_data.output import OutputFolder
 from vocalflows_data.publishing.rights import public_license, public_source
 from vocalflows_ga.music import Arrangement, Melody, Note, parse_chords, parse_key, parse_meter
+from vocalflows_ga.music.chords import Bar, chords_text
+from vocalflows_ga.music.form import Section
 from vocalflows_ga.music.styles import style_named
+from vocalflows_ga.music.track import Track
+from vocalflows_ga.music.tune import MAX_MINUTES
 from vocalflows_ga.render.take import TAKE_RATE, Take
 
-_ARRANGEMENT_VERSION = 1
+_ARRANGEMENT_VERSION = 2
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,7 +48,7 @@ class Suggestion:
     takes: tuple[Take, ...]
     notices: tuple[str, ...]
     recognizer_calls: int
-    backing: Samples | None = field(default=None, repr=False)
+    backing: Track | None = field(default=None, repr=False)
 
     def __len__(self) -> int:
         return len(self.takes)
@@ -51,7 +64,7 @@ class Suggestion:
     ) -> Path:
         """Write the takes and their exports. Returns the folder, by default a new one under `takes/`.
 
-        `backing` is a loop for the previews, by default the one that `suggest` or `refine` was given.
+        `backing` is a track for the previews, by default the one that `suggest` or `refine` was given.
         `force` replaces earlier takes only. While it does, the folder has no `takes.json`.
         """
         loop, renderer = self.backing if backing is None else read_backing(backing), self[0].renderer
@@ -72,8 +85,12 @@ class Suggestion:
         return folder
 
 
-def read_backing(path: str | Path | None) -> Samples | None:
-    return None if path is None else read_audio(Path(path), TAKE_RATE)
+def read_backing(path: str | Path | None) -> Track | None:
+    return (
+        None
+        if path is None
+        else Track(read_audio(Path(path), TAKE_RATE, longest=60 * MAX_MINUTES), TAKE_RATE)
+    )
 
 
 def takes_folder(folder: str | Path, takes: int, *, force: bool) -> OutputFolder:
@@ -94,8 +111,14 @@ def _new_folder(title: str) -> Path:
     return folder
 
 
-def _write_take(out: OutputFolder, take: Take, number: int, backing: Samples | None) -> TakeRecord:
-    from vocalflows_ga.export import midi_bytes, musicxml_bytes, piano_roll_png, preview  # imports Pillow
+def _write_take(out: OutputFolder, take: Take, number: int, backing: Track | None) -> TakeRecord:
+    from vocalflows_ga.export import (
+        midi_bytes,
+        musicxml_bytes,
+        piano_roll_png,
+        preview,
+        ustx_bytes,
+    )  # loads Pillow
 
     def write(name: str, content: bytes) -> str:
         out.write(name, content)
@@ -107,9 +130,13 @@ def _write_take(out: OutputFolder, take: Take, number: int, backing: Samples | N
     if arrangement := renderer.arrangement:
         score = [line.words for line in renderer.lines], melodies, arrangement
         title = f"{renderer.lines[0].text} (take {number})"
-        mixed = preview(audio, take.rate, arrangement, backing)
+        downbeat = backing.heard(arrangement.meter, arrangement.bpm).downbeat if backing else 0.0
+        mixed = preview(
+            audio, take.rate, arrangement, backing.samples if backing else None, downbeat=downbeat
+        )
         files["midi"] = write(f"{name}.mid", midi_bytes(*score))
         files["musicxml"] = write(f"{name}.musicxml", musicxml_bytes(*score, title=title))
+        files["ustx"] = write(f"{name}.ustx", ustx_bytes(*score, title=title))
         files["piano_roll"] = write(f"{name}.png", piano_roll_png(*score, title=title))
         files["preview"] = write(f"preview-{number:02d}.wav", encode_audio(mixed, take.rate, "wav"))
     # A song's source and licence are free text, which may be a path of this machine.
@@ -184,12 +211,17 @@ def arrangement_record(arrangement: Arrangement | None) -> ArrangementRecord | N
         bars=arrangement.bars,
         style=arrangement.style.name,
         range=f"{key.note_name(low)}-{key.note_name(high)}",
-        chords=" ".join(map(str, arrangement.chords)) or None,
+        chords=chords_text(arrangement.chords) or None,
         midi_range=(low, high),
         line_bars=tuple((bars.start, bars.stop) for bars in arrangement.line_bars),
         tune=_ticks(arrangement.tune or ()) or None,
         lead_in_bars=arrangement.lead_in_bars,
         notices=arrangement.notices,
+        sections=tuple(
+            SectionRecord(s.name, s.line, chords_text(s.chords) or None) for s in arrangement.sections
+        ),
+        repeats=arrangement.repeats,
+        feel=arrangement.feel,
     )
 
 
@@ -197,16 +229,31 @@ def saved_arrangement(record: ArrangementRecord | None) -> Arrangement | None:
     if record is None:
         return None
     require_version(f"The arrangement in {RECORD}", record.version, _ARRANGEMENT_VERSION)
+    firsts, count = [section.line for section in record.sections], len(record.line_bars)
+    repeating = {line for line, _ in record.repeats}
+    if (
+        firsts[:1] != [0]
+        or firsts != sorted({line for line in firsts if line < count})
+        or not all(0 <= first < line < count and first not in repeating for line, first in record.repeats)
+    ):
+        raise VocalFlowsError(f"The sections in {RECORD} do not match its lines.")
     return Arrangement(
         parse_key(record.key),
         record.bpm,
         parse_meter(record.meter),
         style_named(record.style),
         *record.midi_range,
-        chords=parse_chords(record.chords) if record.chords else (),
+        chords=_saved_chords(record.chords),
         bars=record.bars,
         line_bars=tuple(range(*bars) for bars in record.line_bars),
         tune=saved_melodies(record.tune) or None,
         lead_in_bars=record.lead_in_bars,
         notices=record.notices,
+        sections=tuple(Section(s.name, s.line, _saved_chords(s.chords)) for s in record.sections),
+        repeats=tuple(sorted(record.repeats)),
+        feel=record.feel,
     )
+
+
+def _saved_chords(text: str | None) -> tuple[Bar, ...]:
+    return parse_chords(text) if text else ()

@@ -17,7 +17,7 @@ from vocalflows_ga.export import midi_bytes, musicxml_bytes, piano_roll_png
 from vocalflows_ga.export.musicxml import CHORD_KINDS
 from vocalflows_ga.export.notation import note_values
 from vocalflows_ga.music import MusicOptions, Note, arrange, compose, notes_of, parse_chords, parse_meter
-from vocalflows_ga.music.harmony import QUALITIES
+from vocalflows_ga.music.chords import QUALITIES
 
 MELODY = (
     (Note(24, 18, 58),),

@@ -6,7 +6,8 @@ from hypothesis import strategies as st
 
 from vocalflows_data.errors import VocalFlowsError
 from vocalflows_ga.music import parse_chords, parse_key, parse_meter, parse_range
-from vocalflows_ga.music.harmony import MODE_SHARPS, key_of_chords
+from vocalflows_ga.music.chords import key_of_chords
+from vocalflows_ga.music.harmony import MODE_SHARPS
 
 quick = settings(derandomize=True, max_examples=150, deadline=None, database=None)
 NATURALS = {"C": 0, "D": 2, "E": 4, "F": 5, "G": 7, "A": 9, "B": 11}

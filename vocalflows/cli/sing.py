@@ -2,6 +2,7 @@
 
 import argparse
 import sys
+from itertools import chain
 from pathlib import Path
 
 import vocalflows
@@ -24,7 +25,7 @@ def _add_take_options(parser: argparse.ArgumentParser, *, default_bank: str) -> 
     parser.add_argument("--seed", type=int, help="the same seed gives the same takes (default: a new one)")
     parser.add_argument("--recognizer", metavar="MODEL", help="a Hub id or folder; it scores the search")
     parser.add_argument("--generations", type=int, metavar="N", help="more are clearer, and slower")
-    parser.add_argument("--backing", type=Path, metavar="AUDIO", help="a loop to preview the takes over")
+    parser.add_argument("--backing", type=Path, metavar="AUDIO", help="a loop or track to sing over")
     add_device(parser)
     add_force(parser)
 
@@ -59,8 +60,10 @@ def add_suggest(commands: Commands) -> None:
     music.add_argument("--bars", type=int, help="for each line")
     music.add_argument("--range", help="such as A2-E4")
     music.add_argument("--style", help="pop (the default), ballad or rap")
-    music.add_argument("--chords", help='such as "Am F C G": a bar each, looping')
-    music.add_argument("--melody", type=Path, metavar="MIDI", help="sing this tune")
+    music.add_argument("--chords", help='such as "Am F C G", "C G/B | Am F" or "Verse: Am F; Chorus: C G"')
+    music.add_argument("--feel", help="straight, swing or triplet (default: straight, and any in rap)")
+    music.add_argument("--start-bar", type=int, metavar="N", help="where the voice enters (default: 1)")
+    music.add_argument("--melody", type=Path, metavar="FILE", help="sing this tune: MIDI, or hummed or sung")
 
     search = parser.add_argument_group("search")
     search.add_argument("--method", choices=("evolve", "thesis", "random"), help="default: evolve")
@@ -78,19 +81,18 @@ def _suggest(options: argparse.Namespace) -> int:
     return _report(vocalflows.suggest(**given(options), progress=sys.stderr.isatty()), options.out)
 
 
-def take_numbers(text: str) -> list[int]:
+def numbers(text: str) -> list[int]:
     return [int(number) for number in text.split(",")]
 
 
 def add_refine(commands: Commands) -> None:
-    parser = add_command(commands, "refine", "Breed more takes from one or more favourites.", _refine)
+    parser = add_command(commands, "refine", "Breed more takes from favourites, or edit them.", _refine)
     parser.add_argument("folder", type=Path, metavar="DIR", help="an earlier suggestion")
     parser.add_argument(
         "--like",
-        type=take_numbers,
+        type=numbers,
         nargs="+",
         action="extend",
-        required=True,
         metavar="N",
         help="the favourite takes",
     )
@@ -102,11 +104,20 @@ def add_refine(commands: Commands) -> None:
         help="words, or their places counted from 1, to lock as the first favourite sings them",
     )
     parser.add_argument("--stray", type=float, help="from 0 (the same tune) to 1 (far); default: 0.3")
+    edit = parser.add_argument_group("edit")
+    edit.add_argument("--pick", nargs="+", action="extend", metavar="LINE:TAKE", help="such as 1:2 2:5")
+    edit.add_argument(
+        "--redo", type=numbers, nargs="+", action="extend", metavar="LINE", help="sing these lines anew"
+    )
+    words = edit.add_mutually_exclusive_group()
+    words.add_argument("--lyric", help="new words for the same tune and chords")
+    words.add_argument("--file", type=Path, help="a text file with them")
+    edit.add_argument("--transpose", type=int, metavar="SEMITONES", help="up, or down if negative")
     _add_take_options(parser, default_bank="the suggestion's own")
 
 
 def _refine(options: argparse.Namespace) -> int:
-    options.like = [number for numbers in options.like for number in numbers]
+    options.like, options.redo = (own and [*chain(*own)] for own in (options.like, options.redo))
     return _report(vocalflows.refine(**given(options), progress=sys.stderr.isatty()), options.out)
 
 

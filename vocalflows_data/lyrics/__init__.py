@@ -11,7 +11,7 @@ from vocalflows_data.lyrics.language import detect_language, language_code, song
 from vocalflows_data.lyrics.lexicon import LEXICON_NAME, lexicons_among, with_lexicons
 from vocalflows_data.lyrics.lines import Line, Lyrics, Token
 from vocalflows_data.lyrics.lrc import is_lrc, parse_lrc
-from vocalflows_data.lyrics.plain import parse_plain
+from vocalflows_data.lyrics.plain import parse_stanzas
 from vocalflows_data.lyrics.subtitles import is_subtitles, parse_subtitles
 from vocalflows_data.lyrics.ultrastar import code_page_of, is_ultrastar, parse_ultrastar
 from vocalflows_data.pronunciation.spoken import spoken_words
@@ -23,6 +23,7 @@ __all__ = [
     "detect_language",
     "language_code",
     "parse_lyrics",
+    "parse_sections",
     "read_lyrics",
     "read_lyrics_text",
     "read_song_lyrics",
@@ -41,6 +42,11 @@ _OTHER_TIMES = re.compile(
 
 def parse_lyrics(text: str) -> Lyrics:
     """Plain lyrics, LRC, subtitles or an UltraStar chart. A text with nothing to sing gives no lines."""
+    return Lyrics(tuple(line for _, lines in parse_sections(text) for line in lines))
+
+
+def parse_sections(text: str) -> list[tuple[str, list[Line]]]:
+    """The lines of `parse_lyrics` by stanza, each with its name or "". Timed lyrics are one stanza."""
     rows = without_terminal_codes(text).replace("\ufeff", "").splitlines()
     for number, row in enumerate(rows, start=1):
         if len(row) > MAX_LINE_CHARACTERS:
@@ -49,10 +55,11 @@ def parse_lyrics(text: str) -> Lyrics:
     # Only entities with their semicolon: html.unescape alone finds "&not" in "me&nothing".
     text = re.sub(r"&#?\w{1,10};", lambda entity: html.unescape(entity[0]), text)
     formats = (is_ultrastar, parse_ultrastar), (is_subtitles, parse_subtitles), (is_lrc, parse_lrc)
-    parse = next((parse for is_format, parse in formats if is_format(text)), parse_plain)
-    if parse is parse_plain and (times := _OTHER_TIMES.search(text)):
+    if parse := next((parse for is_format, parse in formats if is_format(text)), None):
+        return [("", parse(text))]
+    if times := _OTHER_TIMES.search(text):
         raise VocalFlowsError(f"Timed lyrics with {times[0]!r} cannot be read: convert them to SRT or LRC.")
-    return Lyrics(tuple(parse(text)))
+    return parse_stanzas(text)
 
 
 def read_lyrics_text(path: Path, max_bytes: int = MAX_LYRICS_BYTES) -> str:

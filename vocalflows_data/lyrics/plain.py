@@ -29,18 +29,21 @@ class _Stanza:
     lines: list[Line] = field(default_factory=list)
 
 
-def parse_plain(text: str) -> list[Line]:
-    lines: list[Line] = []
+def parse_stanzas(text: str) -> list[tuple[str, list[Line]]]:
+    """Each stanza as often as it is sung, with a name such as "Verse 2", or "" if it has no tag."""
+    stanzas: list[tuple[str, list[Line]]] = []
     sections: dict[tuple[str, str], list[Line]] = {}
+    count = 0
     for stanza in _join_spaced_tags(_stanzas(strip_genius(text))):
-        sung = stanza.lines
-        if stanza.tag and sung:
-            sections[stanza.tag.kind, stanza.tag.number] = sections[stanza.tag.kind, "latest"] = sung
-        elif stanza.tag:
-            sung = _recall(stanza.tag, sections)
-        check_line_count(len(lines) + len(sung) * stanza.times)
-        lines += sung * stanza.times
-    return lines
+        sung, tag = stanza.lines, stanza.tag
+        if tag and sung:
+            sections[tag.kind, tag.number] = sections[tag.kind, "latest"] = sung
+        elif tag:
+            sung = _recall(tag, sections)
+        check_line_count(count := count + len(sung) * stanza.times)
+        if sung:
+            stanzas += [(f"{tag.kind.capitalize()} {tag.number}".strip() if tag else "", sung)] * stanza.times
+    return stanzas
 
 
 def strip_genius(text: str) -> str:

@@ -6,13 +6,14 @@ from collections.abc import Sequence
 import mido
 
 from vocalflows_data.pronunciation.word import Word
-from vocalflows_ga.export.notation import sung_syllables
+from vocalflows_ga.export.notation import FILE_TICKS, section_marks, sung_syllables, voicing
 from vocalflows_ga.music import TICKS_PER_QUARTER, Arrangement, Key, Melody
 from vocalflows_ga.music.notes import name_at_fifths
 
-MIDI_TICKS_PER_QUARTER = 480
 VOICE_PROGRAM = 53  # General MIDI's "Voice Oohs"
-VELOCITY = 90
+VELOCITY, CHORD_VELOCITY = 90, 56
+CHORD_CHANNEL = 1
+MELISMA = "-"  # the only text that OpenUtau reads as the syllable going on
 
 _Event = tuple[int, mido.Message | mido.MetaMessage]
 
@@ -20,27 +21,46 @@ _Event = tuple[int, mido.Message | mido.MetaMessage]
 def midi_bytes(
     lines: Sequence[Sequence[Word]], melodies: Sequence[Melody], arrangement: Arrangement
 ) -> bytes:
-    """A type 1 file of whole bars: a tempo track, and the voice with a lyric event for each syllable."""
+    """A type 1 file of whole bars: tempo and sections, the voice with its lyrics, and any chords."""
     meter = arrangement.meter
     time = {"numerator": meter.count, "denominator": meter.unit, "clocks_per_click": meter.beats.step}
     conductor: list[_Event] = [
         (0, mido.MetaMessage("set_tempo", tempo=mido.bpm2tempo(arrangement.bpm))),
         (0, mido.MetaMessage("time_signature", **time)),
         (0, mido.MetaMessage("key_signature", key=_signature(arrangement.key))),
+        *(
+            (bar * meter.bar_ticks, mido.MetaMessage("marker", text=name))
+            for bar, name in section_marks(arrangement)
+        ),
     ]
     voice: list[_Event] = [
         (0, mido.MetaMessage("track_name", name="Voice")),
         (0, mido.Message("program_change", program=VOICE_PROGRAM)),
     ]
     for syllable in sung_syllables(lines, melodies):
-        voice.append((syllable.notes[0].onset, mido.MetaMessage("lyrics", text=syllable.hyphenated)))
-        for note in syllable.notes:
+        for rank, note in enumerate(syllable.notes):
+            voice.append(
+                (note.onset, mido.MetaMessage("lyrics", text=MELISMA if rank else syllable.hyphenated))
+            )
             voice.append((note.onset, mido.Message("note_on", note=note.midi, velocity=VELOCITY)))
             voice.append((note.end, mido.Message("note_off", note=note.midi)))
-    tracks = [_track(events, arrangement.ticks) for events in (conductor, voice)]
+    parts = [conductor, voice, _chords(arrangement)] if arrangement.chart else [conductor, voice]
+    tracks = [_track(events, arrangement.ticks) for events in parts]
     buffer = io.BytesIO()
-    mido.MidiFile(type=1, ticks_per_beat=MIDI_TICKS_PER_QUARTER, tracks=tracks).save(file=buffer)
+    mido.MidiFile(type=1, ticks_per_beat=FILE_TICKS, tracks=tracks).save(file=buffer)
     return buffer.getvalue()
+
+
+def _chords(arrangement: Arrangement) -> list[_Event]:
+    events: list[_Event] = [(0, mido.MetaMessage("track_name", name="Chords"))]
+    for start, end, chord in arrangement.chord_spans():
+        events.append((start, mido.MetaMessage("text", text=str(chord))))
+        for tick, kind in ((start, "note_on"), (end, "note_off")):
+            events += [
+                (tick, mido.Message(kind, note=midi, velocity=CHORD_VELOCITY, channel=CHORD_CHANNEL))
+                for midi in voicing(chord)
+            ]
+    return events
 
 
 def _signature(key: Key) -> str:
@@ -51,6 +71,6 @@ def _signature(key: Key) -> str:
 def _track(events: Sequence[_Event], end: int) -> mido.MidiTrack:
     track, now = mido.MidiTrack(), 0
     for tick, message in [*events, (end, mido.MetaMessage("end_of_track"))]:
-        track.append(message.copy(time=(tick - now) * MIDI_TICKS_PER_QUARTER // TICKS_PER_QUARTER))
+        track.append(message.copy(time=(tick - now) * FILE_TICKS // TICKS_PER_QUARTER))
         now = tick
     return track

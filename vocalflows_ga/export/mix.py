@@ -4,20 +4,20 @@ from functools import lru_cache
 
 import numpy as np
 
-from vocalflows_data.audio import Samples
+from vocalflows_data.audio import Samples, Seconds
+from vocalflows_ga.export.notation import voicing
 from vocalflows_ga.music import Arrangement, Chord
-from vocalflows_ga.music.notes import pitch_class
 
 _CLICK_HERTZ, _DOWNBEAT_HERTZ = 1100.0, 1650.0
 _CLICK_SECONDS = 0.04
 _CLICK_OVER_CHORDS = 0.5
-# The lowest MIDI pitch of the bass, and of the octave in which the chord is voiced.
-_BASS_FROM, _CHORD_FROM = 36, 55
 _HARMONICS = (1.0, 0.35, 0.12)
 _ATTACK_SECONDS, _DECAY_SECONDS, _RELEASE_SECONDS = 0.02, 2.5, 0.06
-# A loop this close to whole bars, as a share of its length, is restarted on the bar.
-_LOOP_TOLERANCE = 0.04
+# A loop within this share of a bar of whole bars restarts on the bar line, and its tail rings on.
+_LOOP_TOLERANCE = 0.3
 _SEAM_SECONDS = 0.005
+# After the voice, a backing plays to its end if that comes this soon, and otherwise fades out.
+_LONGEST_OUTRO_SECONDS, _FADE_OUT_SECONDS = 30.0, 2.0
 # The accompaniment's loudness and peak are each at most this share of the voice's.
 _LOUDNESS_SHARE, _PEAK_SHARE = 0.3, 0.5
 _CEILING = 0.97
@@ -25,13 +25,23 @@ _CEILING = 0.97
 _SOUNDING_SHARE, _FRAME_SECONDS = 0.1, 0.05
 
 
-def preview(voice: Samples, rate: int, arrangement: Arrangement, backing: Samples | None = None) -> Samples:
-    """The dry mono `voice` over the `backing` loop (mono, same rate), else the chords, else a click."""
+def preview(
+    voice: Samples,
+    rate: int,
+    arrangement: Arrangement,
+    backing: Samples | None = None,
+    *,
+    downbeat: Seconds = 0.0,
+) -> Samples:
+    """The dry mono `voice` over the `backing` (mono, same rate), else the chords, else a click.
+
+    The backing's first bar, which starts at `downbeat`, falls on the first bar after the lead-in.
+    """
     if backing is not None and backing.any():
-        under = _looped(backing, len(voice), rate, arrangement)
+        under = _looped(backing, round(downbeat * rate), len(voice), rate, arrangement)
     else:
         under = _synthesised(arrangement, rate)[: len(voice)]
-    mix = voice.astype(np.float32)
+    mix = np.pad(voice.astype(np.float32), (0, max(0, len(under) - len(voice))))
     mix[: len(under)] += _gain(under, voice, rate) * under
     return mix * np.float32(_CEILING / max(_peak(mix), _CEILING))
 
@@ -41,31 +51,39 @@ def _synthesised(arrangement: Arrangement, rate: int) -> Samples:
     """The chords with a light click, or the click alone. Read-only, since all takes share it."""
     meter = arrangement.meter
     track = np.zeros(round(arrangement.duration * rate), dtype=np.float32)
-    bar_samples = round(arrangement.seconds(meter.bar_ticks) * rate)
-    pads = {chord: _pad(chord, bar_samples, rate) for chord in arrangement.chords}
-    level = _CLICK_OVER_CHORDS if pads else 1.0
+    spans, pad = arrangement.chord_spans(), lru_cache(maxsize=64)(_pad)
+    for start, end, chord in spans:
+        _add(
+            track,
+            pad(chord, round(arrangement.seconds(end - start) * rate), rate),
+            round(arrangement.seconds(start) * rate),
+        )
+    level = _CLICK_OVER_CHORDS if spans else 1.0
     downbeat, beat = level * _click(_DOWNBEAT_HERTZ, rate), 0.6 * level * _click(_CLICK_HERTZ, rate)
     for start in range(0, arrangement.ticks, meter.bar_ticks):
-        if chord := arrangement.chord_at(start):
-            _add(track, pads[chord], round(arrangement.seconds(start) * rate))
         for tick in meter.beats:
             _add(track, beat if tick else downbeat, round(arrangement.seconds(start + tick) * rate))
     track.flags.writeable = False
     return track
 
 
-def _looped(loop: Samples, length: int, rate: int, arrangement: Arrangement) -> Samples:
-    """`loop` repeated for `length` samples. Like the chords, it has its start on a tune's first bar."""
+def _looped(loop: Samples, downbeat: int, length: int, rate: int, arrangement: Arrangement) -> Samples:
+    """`loop` repeated for at least `length` samples."""
     bar = arrangement.seconds(arrangement.meter.bar_ticks) * rate
-    whole_bars = max(1, round(len(loop) / bar)) * bar
-    period = whole_bars if abs(len(loop) - whole_bars) <= _LOOP_TOLERANCE * whole_bars else len(loop)
-    repeat = loop[: round(period)].astype(np.float32)
+    # The music may start late in the file, or the loop may have been cut anywhere in its bar.
+    own = len(loop) - downbeat / 2
+    whole_bars = max(1, round(own / bar)) * bar
+    period = whole_bars if abs(own - whole_bars) <= _LOOP_TOLERANCE * bar + downbeat / 2 else len(loop)
+    repeat = loop.astype(np.float32)
     _fade(repeat, round(_SEAM_SECONDS * rate), round(_SEAM_SECONDS * rate))
-    track = np.zeros(length, dtype=np.float32)
     # Each start is rounded on its own, so that the error does not add up.
-    for start in np.arange(arrangement.lead_in_bars * bar, length, period):
-        _add(track, repeat, round(start))
-    _fade(track, 0, round(_RELEASE_SECONDS * rate))
+    starts = np.arange(arrangement.lead_in_bars * bar, length - _SEAM_SECONDS * rate, period) - downbeat
+    end = round(starts[-1]) + len(repeat) if len(starts) else length
+    plays_out = end - length <= _LONGEST_OUTRO_SECONDS * rate
+    track = np.zeros(max(length, end) if plays_out else length + round(_FADE_OUT_SECONDS * rate), np.float32)
+    for start in starts:
+        _add(track, repeat[max(0, -round(start)) :], max(0, round(start)))
+    _fade(track, 0, round((_RELEASE_SECONDS if plays_out else _FADE_OUT_SECONDS) * rate))
     return track
 
 
@@ -86,8 +104,7 @@ def _click(hertz: float, rate: int) -> Samples:
 
 
 def _pad(chord: Chord, length: int, rate: int) -> Samples:
-    bass = _BASS_FROM + (pitch_class(chord.bass or chord.root) - _BASS_FROM) % 12
-    pitches = [bass, *(_CHORD_FROM + (tone - _CHORD_FROM) % 12 for tone in chord.pitch_classes)]
+    pitches = voicing(chord)
     time = np.arange(length, dtype=np.float32) / rate
     pad = np.zeros(length, dtype=np.float32)
     for midi in pitches:

@@ -1,14 +1,15 @@
 """A take as a MusicXML 4 lead sheet."""
 
 import re
+from collections import deque
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from statistics import fmean
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from vocalflows_data.pronunciation.word import Word
-from vocalflows_ga.export.notation import NoteValue, SungSyllable, note_values, sung_syllables
-from vocalflows_ga.music import TICKS_PER_QUARTER, Arrangement, Chord, Key, Melody
+from vocalflows_ga.export.notation import NoteValue, SungSyllable, note_values, section_marks, sung_syllables
+from vocalflows_ga.music import TICKS_PER_QUARTER, Arrangement, Chord, Melody
 from vocalflows_ga.music.notes import alteration
 
 HEADER = (
@@ -36,17 +37,31 @@ CHORD_KINDS = {
     "11": "dominant-11th",
     "m11": "minor-11th",
     "13": "dominant-13th",
-    "add9": "major",
-    "madd9": "minor",
+    "maj13": "major-13th",
+    "m13": "minor-13th",
     "sus2": "suspended-second",
     "sus4": "suspended-fourth",
-    "7sus4": "suspended-fourth",
     "dim": "diminished",
     "dim7": "diminished-seventh",
     "m7b5": "half-diminished",
     "aug": "augmented",
 }
-ADDED_DEGREES = {"add9": 9, "madd9": 9, "7sus4": 7}
+# What each change to a chord does: the degree, its alteration, and the kind of change.
+DEGREES = {
+    "b5": [(5, -1, "alter")],
+    "#5": [(5, 1, "alter")],
+    "b9": [(9, -1, "add")],
+    "#9": [(9, 1, "add")],
+    "#11": [(11, 1, "add")],
+    "b13": [(13, -1, "add")],
+    "add9": [(9, 0, "add")],
+    "add11": [(11, 0, "add")],
+    "add13": [(13, 0, "add")],
+    "sus2": [(3, 0, "subtract"), (2, 0, "add")],
+    "sus4": [(3, 0, "subtract"), (4, 0, "add")],
+    "no3": [(3, 0, "subtract")],
+    "no5": [(5, 0, "subtract")],
+}
 SYLLABIC = {(True, True): "single", (True, False): "begin", (False, False): "middle", (False, True): "end"}
 
 
@@ -60,6 +75,7 @@ class _Glyph:
     ties: tuple[str, ...] = ()
     slur: str | None = None
     lyric: SungSyllable | None = None
+    sung_from: int = 0  # the onset of the first of some tied notes, which are all spelled alike
 
 
 def musicxml_bytes(
@@ -73,14 +89,20 @@ def musicxml_bytes(
     part = _add(score, "part", id="P1")
 
     bar = arrangement.meter.bar_ticks
-    measures = [_add(part, "measure", number=str(number + 1)) for number in range(arrangement.bars)]
+    numbers = range(1 - arrangement.lead_in_bars, arrangement.bars + 1 - arrangement.lead_in_bars)
+    measures = [_add(part, "measure", number=str(number)) for number in numbers]
     _add_attributes(measures[0], arrangement, fmean(syllable.notes[0].midi for syllable in syllables))
     _add_tempo(measures[0], arrangement.bpm)
-    for number, measure in enumerate(measures):
-        if chord := arrangement.chord_at(number * bar):
-            _add_harmony(measure, chord)
+    for (number, name), section in zip(section_marks(arrangement), arrangement.sections, strict=True):
+        if section.name:
+            direction = _add(measures[min(number, len(measures) - 1)], "direction", placement="above")
+            _add(_add(direction, "direction-type"), "rehearsal", FORBIDDEN_IN_XML.sub("", name))
+    changes = deque(change for number in range(arrangement.bars) for change in arrangement.changes(number))
     for glyph in _glyphs(syllables, arrangement):
-        _add_note(measures[glyph.onset // bar], glyph, arrangement.key)
+        while changes and changes[0][0] < glyph.onset + glyph.value.ticks:
+            tick, chord = changes.popleft()
+            _add_harmony(measures[tick // bar], chord, tick - glyph.onset)
+        _add_note(measures[glyph.onset // bar], glyph, arrangement)
     _add(_add(measures[-1], "barline", location="right"), "bar-style", "light-heavy")
     indent(score)
     return f"{HEADER}{tostring(score, encoding='unicode')}\n".encode()
@@ -91,12 +113,13 @@ def _glyphs(syllables: Sequence[SungSyllable], arrangement: Arrangement) -> Iter
     for syllable in syllables:
         yield from _rests(now, syllable.notes[0].onset, arrangement)
         first, last = syllable.notes[0], syllable.notes[-1]
-        slurs = {first.onset: "start", last.onset: "stop"} if first != last else {}
+        slurs = dict.fromkeys((note.onset for note in syllable.notes), "continue")
+        slurs = {**slurs, first.onset: "start", last.onset: "stop"} if first != last else {}
         for note in syllable.notes:
             for onset, value in note_values(note.onset, note.end, arrangement.meter, is_rest=False):
                 ties = ("stop",) * (onset > note.onset) + ("start",) * (onset + value.ticks < note.end)
                 lyric = syllable if onset == first.onset else None
-                yield _Glyph(onset, value, note.midi, ties, slurs.get(onset), lyric)
+                yield _Glyph(onset, value, note.midi, ties, slurs.get(onset), lyric, note.onset)
         now = last.end
     yield from _rests(now, arrangement.ticks, arrangement)
 
@@ -135,23 +158,30 @@ def _add_tempo(measure: Element, bpm: float) -> None:
     _add(direction, "sound", tempo=f"{bpm:g}")
 
 
-def _add_harmony(measure: Element, chord: Chord) -> None:
+def _add_harmony(measure: Element, chord: Chord | None, offset: int) -> None:
+    """`offset` is from the start of the note that comes next."""
     harmony = _add(measure, "harmony")
-    _add_all(harmony, "root", {"root-step": chord.root[0], "root-alter": alteration(chord.root)})
-    _add(harmony, "kind", CHORD_KINDS[chord.quality])
-    if chord.bass:
-        _add_all(harmony, "bass", {"bass-step": chord.bass[0], "bass-alter": alteration(chord.bass)})
-    if degree := ADDED_DEGREES.get(chord.quality):
-        _add_all(harmony, "degree", {"degree-value": degree, "degree-alter": 0, "degree-type": "add"})
+    if chord is None:
+        _add(_add(harmony, "root"), "root-step", "C", text="")
+        _add(harmony, "kind", "none", text="N.C.")
+    else:
+        _add_all(harmony, "root", {"root-step": chord.root[0], "root-alter": alteration(chord.root)})
+        _add(harmony, "kind", CHORD_KINDS[chord.quality])
+        if chord.bass:
+            _add_all(harmony, "bass", {"bass-step": chord.bass[0], "bass-alter": alteration(chord.bass)})
+        for value, alter, kind in (degree for change in chord.changes for degree in DEGREES[change]):
+            _add_all(harmony, "degree", {"degree-value": value, "degree-alter": alter, "degree-type": kind})
+    if offset:
+        _add(harmony, "offset", offset)
 
 
-def _add_note(measure: Element, glyph: _Glyph, key: Key) -> None:
+def _add_note(measure: Element, glyph: _Glyph, arrangement: Arrangement) -> None:
     """The schema fixes the order of a note's children."""
     note = _add(measure, "note")
     if glyph.midi is None:
         _add(note, "rest")
     else:
-        name, octave = key.spell(glyph.midi)
+        name, octave = arrangement.spell(glyph.midi, glyph.sung_from)
         _add_all(note, "pitch", {"step": name[0], "alter": alteration(name), "octave": octave})
     _add(note, "duration", glyph.value.ticks)
     for tie in glyph.ties:

@@ -1,10 +1,16 @@
-"""For the exports: pairs each written syllable with its notes, and splits durations into note values."""
+"""What the exports share: written syllables with their notes, sections, voiced chords and note values."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 from vocalflows_data.pronunciation.word import Word
-from vocalflows_ga.music import TICKS_PER_QUARTER, Melody, Meter, Note
+from vocalflows_ga.music import TICKS_PER_QUARTER, Arrangement, Chord, Melody, Meter, Note
+from vocalflows_ga.music.notes import pitch_class
+
+# Ticks in a quarter note of the files that are written.
+FILE_TICKS = 480
+# The lowest MIDI pitch of the bass, and of the octave in which a chord is voiced.
+_BASS_FROM, _CHORD_FROM = 36, 55
 
 
 @dataclass(frozen=True)
@@ -48,6 +54,20 @@ def sung_syllables(lines: Sequence[Sequence[Word]], melodies: Sequence[Melody]) 
         ]
         sung += [SungSyllable(*syllable, notes) for syllable, notes in zip(written, melody, strict=True)]
     return sung
+
+
+def section_marks(arrangement: Arrangement) -> list[tuple[int, str]]:
+    """Each section's first bar and its name. A stanza with no tag is named by its number."""
+    return [
+        (arrangement.first_bar(section), section.name or f"Part {number}")
+        for number, section in enumerate(arrangement.sections, 1)
+    ]
+
+
+def voicing(chord: Chord) -> list[int]:
+    """The bass note, and the chord tones within one octave above it."""
+    bass = _BASS_FROM + (pitch_class(chord.bass or chord.root) - _BASS_FROM) % 12
+    return [bass, *(_CHORD_FROM + (tone - _CHORD_FROM) % 12 for tone in chord.pitch_classes)]
 
 
 def note_values(start: int, end: int, meter: Meter, *, is_rest: bool) -> list[tuple[int, NoteValue]]:

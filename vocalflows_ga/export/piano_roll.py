@@ -15,7 +15,7 @@ from vocalflows_ga.music import Arrangement, Melody, Note
 
 # In pixels.
 _WIDTH, _LEFT, _RIGHT = 1000, 52, 20
-_HEADER, _ABOVE_LANES, _LANE, _LYRIC_STRIP = 60, 24, 14, 44
+_HEADER, _ABOVE_LANES, _LANE, _LYRIC_STRIP = 60, 36, 14, 40
 _NARROWEST_SYLLABLE = 38
 _FEWEST_LANES = 8
 _MOST_BARS_IN_A_ROW = 4
@@ -72,20 +72,24 @@ def _rows(syllables: Sequence[SungSyllable], arrangement: Arrangement) -> list[_
     lengths = sorted(syllable.notes[-1].end - syllable.notes[0].onset for syllable in syllables)
     short = lengths[len(lengths) // 10]
     bars = max(1, min(_MOST_BARS_IN_A_ROW, arrangement.bars, span * short // (bar * _NARROWEST_SYLLABLE)))
-    if bars == 3 and arrangement.bars % 3:
+    if bars == 3 and arrangement.bars > 3:
         bars = 2
     low, high = min(note.midi for note in notes), max(note.midi for note in notes)
     spare = max(1, (_FEWEST_LANES - high + low) // 2)
     pitches = range(low - spare, high + spare + 1)
     row_ticks = bars * bar
     row_height = _ABOVE_LANES + len(pitches) * _LANE + _LYRIC_STRIP
+    # Rows keep in step with the lines, so a lead-in bar has one to itself, unless all fits into one.
+    origin = arrangement.downbeat(0) if arrangement.bars > bars else 0
     sounding = {
-        row for note in notes for row in range(note.onset // row_ticks, math.ceil(note.end / row_ticks))
+        row
+        for note in notes
+        for row in range((note.onset - origin) // row_ticks, math.ceil((note.end - origin) / row_ticks))
     }
     return [
         _Row(
-            start=number * row_ticks,
-            stop=min((number + 1) * row_ticks, arrangement.ticks),
+            start=max(0, origin + number * row_ticks),
+            stop=min(origin + (number + 1) * row_ticks, arrangement.ticks),
             top=_HEADER + _ABOVE_LANES + index * row_height,
             pixels_per_tick=span / row_ticks,
             pitches=pitches,
@@ -111,9 +115,25 @@ def _draw_bars(image: Image.Image, row: _Row, arrangement: Arrangement) -> None:
         for beat in meter.beats[1:]:
             draw.line((row.x(start + beat), row.top, row.x(start + beat), row.bottom), _BEAT_LINE)
         draw.rectangle((row.x(start), row.top, row.x(start + meter.bar_ticks), row.bottom), outline=_BAR_LINE)
-        _write(image, (row.x(start) + 2, row.top - 16), str(start // meter.bar_ticks + 1), 11, _FAINT_INK)
-        if chord := arrangement.chord_at(start):
-            _write(image, (row.x(start) + 24, row.top - 21), str(chord), 16, _CHORD_INK)
+        bar = start // meter.bar_ticks
+        # A lead-in bar is bar 0, so that the others are numbered as the backing's are.
+        _write(
+            image, (row.x(start) + 2, row.top - 16), str(bar + 1 - arrangement.lead_in_bars), 11, _FAINT_INK
+        )
+        for tick, chord in arrangement.changes(bar):
+            _write(
+                image,
+                (row.x(tick) + 24 * (tick == start), row.top - 21),
+                str(chord or "N.C."),
+                16,
+                _CHORD_INK,
+            )
+    for section in arrangement.sections:
+        if (
+            section.name
+            and row.start <= (tick := arrangement.first_bar(section) * meter.bar_ticks) < row.stop
+        ):
+            _write(image, (row.x(tick) + 2, row.top - 36), section.name, 13, _INK)
 
 
 def _draw_notes(image: Image.Image, row: _Row, syllables: Sequence[SungSyllable]) -> None:

@@ -1,41 +1,36 @@
-"""Evolves the melodies of several takes, line by line."""
+"""Composes the melodies of several takes, line by line."""
 
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence, Set
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from vocalflows_data.pronunciation.word import Word
 from vocalflows_ga.music.arrangement import Arrangement
-from vocalflows_ga.music.cost import singability
-from vocalflows_ga.music.draw import draw, frame_of
+from vocalflows_ga.music.cost import grid_under
+from vocalflows_ga.music.draw import Frame, Guide, Hint, draw_pitches, draw_rhythm, guide_from
+from vocalflows_ga.music.features import Context, Sung
+from vocalflows_ga.music.form import counterparts, kin_of
+from vocalflows_ga.music.grid import FEELS, STRAIGHT, Grid
+from vocalflows_ga.music.layout import boundaries, draw_starts, earliest_start, feels_that_fit, pause_ticks
 from vocalflows_ga.music.notes import Melody
-from vocalflows_ga.music.variation import cross, repeat_motif, vary
-from vocalflows_ga.music.variety import (
-    are_alike,
-    contours_of,
-    is_varied,
-    rhythm_of,
-    rhythms_wanted,
-    select,
-    tune_of,
-)
+from vocalflows_ga.music.prosody import syllables_of
+from vocalflows_ga.music.underlay import refit
+from vocalflows_ga.music.variety import is_dull, reuses_rhythm, tune_of
+
+Take = tuple[Melody, ...]
 
 
 @dataclass(frozen=True)
 class ComposerSettings:
-    founders_per_take: int = 4
-    generations: int = 2
-    mutation_amount: float = 0.35
-    # A short or cramped line has few good melodies: while its takes repeat, more are drawn with this noise.
-    retry_temperatures: tuple[float, ...] = (1.5, 2.5, 4.0, 6.0, 10.0, 20.0)
-    retry_melisma_per_temperature: float = 0.15
-    # How often a line borrows the motif of an earlier one, and how much more it may then cost.
-    motif_chance: float = 0.7
-    motif_allowance: float = 0.12
-    # Lines back to look for one of like shape; ABAB comes before AABB.
-    motif_distances: tuple[int, ...] = (2, 4, 1, 3)
-    motif_syllable_difference: int = 1
+    # A short or cramped line has few likely melodies. While a take's is like another take's, it is drawn
+    # again with these temperatures, and then with more melismas too.
+    temperatures: tuple[float, ...] = (1, 1, 1.2, 1.5, 1.5, 2, 2, 3, 3, 4, 4, 6, 6, 8, 8, 8, 12, 12, 20, 20)
+    melisma_per_temperature: float = 0.15
+    syllables_drawn: int = 36  # for a line, after which any tune of its own will do
+    # A later verse keeps the first one's tune at this cost, if its line is this near in syllables.
+    verse_pull: float = 7.0
+    verse_syllable_difference: int = 3
 
 
 SETTINGS = ComposerSettings()
@@ -43,88 +38,119 @@ SETTINGS = ComposerSettings()
 
 def compose(
     lines: Sequence[Sequence[Word]], arrangement: Arrangement, count: int, rng: np.random.Generator
-) -> list[tuple[Melody, ...]]:
+) -> list[Take]:
     """`count` takes, each with a melody for every line. With a given tune, all have that tune."""
     if arrangement.tune:
         return [arrangement.tune] * count
-    if count < 1:
-        return []
-    by_line: list[list[Melody]] = []
-    for line, words in enumerate(lines):
-        melodies = _evolve(tuple(words), arrangement, line, count, rng)
-        model = _line_of_like_shape(by_line, len(melodies[0]))
-        if model is not None:
-            melodies = _with_motifs(tuple(words), melodies, by_line[model], model, arrangement, line, rng)
-        by_line.append(melodies)
-    return list(zip(*by_line, strict=True))
+    composer, takes = _Composer(lines, arrangement, rng), list[Take]()
+    fitting = feels_that_fit([context.syllables for context in composer.contexts], arrangement)
+    chances = np.isin(FEELS, fitting) * arrangement.style.feels
+    for _ in range(count):
+        feel = arrangement.feel or FEELS[rng.choice(len(FEELS), p=chances / chances.sum())]
+        starts = draw_starts(composer.contexts, arrangement, feel, rng)
+        takes.append(composer.take([None] * len(lines), starts, arrangement.grid(feel), takes, count))
+    return takes
 
 
-def _evolve(
-    words: tuple[Word, ...], arrangement: Arrangement, line: int, count: int, rng: np.random.Generator
-) -> list[Melody]:
-    frame = frame_of(words, arrangement, line)
-    costs: dict[Melody, float] = {}
-
-    def survivors(children: Iterable[Melody | None]) -> list[Melody]:
-        for child in children:
-            if child and child not in costs:
-                costs[child] = singability(words, child, arrangement, line)
-        return select(costs, count)
-
-    founders = range(SETTINGS.founders_per_take * count)
-    chosen = survivors(draw(frame, (), rng, 1.0, arrangement.style.melisma) for _ in founders)
-    for _ in range(SETTINGS.generations):
-        mates = [chosen[index] for index in rng.permutation(count)]
-        amount = SETTINGS.mutation_amount
-        mutants = [vary(words, parent, arrangement, line, rng, amount=amount) for parent in chosen]
-        crosses = [cross(words, *pair, arrangement, line, rng) for pair in zip(chosen, mates, strict=True)]
-        chosen = survivors(mutants + crosses)
-    for temperature in SETTINGS.retry_temperatures:
-        if is_varied(chosen):
-            break
-        melisma = temperature * SETTINGS.retry_melisma_per_temperature
-        chosen = survivors(draw(frame, (), rng, temperature, melisma) for _ in founders)
-    return chosen
-
-
-def _line_of_like_shape(earlier: Sequence[Sequence[Melody]], syllables: int) -> int | None:
-    for distance in SETTINGS.motif_distances:
-        line = len(earlier) - distance
-        if line >= 0 and abs(len(earlier[line][0]) - syllables) <= SETTINGS.motif_syllable_difference:
-            return line
-    return None
-
-
-def _with_motifs(
-    words: tuple[Word, ...],
-    melodies: list[Melody],
-    models: Sequence[Melody],
-    model_line: int,
+def recompose(
+    lines: Sequence[Sequence[Word]],
     arrangement: Arrangement,
-    line: int,
+    takes: Sequence[Take],
+    redone: Set[int],
     rng: np.random.Generator,
-) -> list[Melody]:
-    """Each take may reuse its own earlier line's motif, if that is singable and keeps the takes apart."""
-    # Neighbouring lines share a motif less often, or a verse of even lines would be one tune throughout.
-    chance = SETTINGS.motif_chance if line - model_line > 1 else 1 - SETTINGS.motif_chance
-    melodies = list(melodies)
-    for take, model in enumerate(models):
-        if rng.random() >= chance:
-            continue
-        reused = repeat_motif(frame_of(words, arrangement, line), model, model_line, rng)
-        if not reused or not _keeps_variety(melodies, take, reused):
-            continue
-        before, after = (singability(words, melody, arrangement, line) for melody in (melodies[take], reused))
-        if after <= before + SETTINGS.motif_allowance:
-            melodies[take] = reused
-    return melodies
+) -> list[Take]:
+    """The `takes` with new melodies for some lines, unlike the old ones. A line starts where it did."""
+    if arrangement.tune:
+        return list(takes)
+    composer, new, old = _Composer(lines, arrangement, rng), list[Take](), list(dict.fromkeys(takes))
+    for take in takes:
+        kept = [None if line in redone else melody for line, melody in enumerate(take)]
+        grid = grid_under(take[min(redone)], arrangement)
+        starts = [melody[0][0].onset for melody in take]
+        new.append(composer.take(kept, starts, grid, [*old, *new], len(takes), fallback=take))
+    return new
 
 
-def _keeps_variety(melodies: Sequence[Melody], take: int, replacement: Melody) -> bool:
-    others = [*melodies[:take], *melodies[take + 1 :]]
-    contours = contours_of([replacement, *others])
-    return (
-        tune_of(replacement) not in map(tune_of, others)
-        and not are_alike(contours[1:], contours[0]).any()
-        and len(set(map(rhythm_of, [replacement, *others]))) >= rhythms_wanted(len(melodies))
-    )
+class _Composer:
+    def __init__(
+        self, lines: Sequence[Sequence[Word]], arrangement: Arrangement, rng: np.random.Generator
+    ) -> None:
+        self._arrangement, self._rng = arrangement, rng
+        self._models = counterparts(arrangement.sections, len(lines))
+        self.contexts = [
+            Context(syllables_of(words), arrangement.meter, kin, closes=arrangement.closes(line))
+            for line, (words, kin) in enumerate(zip(lines, kin_of(lines), strict=True))
+        ]
+
+    def take(
+        self,
+        kept: Sequence[Melody | None],
+        starts: Sequence[int],
+        grid: Grid,
+        others: Sequence[Take],
+        count: int,
+        fallback: Take = (),
+    ) -> Take:
+        """Fills in the lines that are not `kept`, each unlike its melodies in the `others`."""
+        arrangement, melodies, earlier = self._arrangement, list[Melody](), list[Sung]()
+        limits = [*starts[1:], boundaries(arrangement)[-1]]
+        for line, melody in enumerate(kept):
+            uses = arrangement.uses[line]
+            if melody is None and uses[0] < line:
+                melody = arrangement.repeated(melodies[uses[0]], uses[0], line)
+            elif melody is None:
+                end = starts[line] + min(
+                    limits[use] - starts[use] - pause_ticks(arrangement, is_last=use + 1 == len(kept))
+                    for use in uses
+                )
+                context = replace(self.contexts[line], meter=grid.meter, earlier=earlier)
+                slack = arrangement.style.start_slack * (len(uses) == 1)
+                free = melodies[-1][-1][-1].end + pause_ticks(arrangement, is_last=False) if line else 0
+                earliest = max(starts[line] - slack, earliest_start(arrangement, line), free)
+                at = range(min(earliest, starts[line]), starts[line] + slack + 1)
+                frame = Frame(arrangement, line, context, grid, at, end, self._rhyme(line, melodies))
+                rivals = [other[line] for other in others]
+                melody = self._line(frame, self._guide(line, melodies), rivals, count) or fallback[line]
+            melodies.append(melody)
+            onsets = grid.read([notes[0].onset for notes in melody]).tolist()
+            earlier.append(Sung(tuple(onsets), tune_of(melody)))
+        return tuple(melodies)
+
+    def _rhyme(self, line: int, melodies: Sequence[Melody]) -> int | None:
+        if (partner := self.contexts[line].kin.rhyme) is None:
+            return None
+        onset = melodies[partner][-1 - self.contexts[partner].after_rhyme][0].onset
+        return onset % self._arrangement.meter.bar_ticks
+
+    def _guide(self, line: int, melodies: Sequence[Melody]) -> Guide:
+        """A later verse follows the first one's tune, and other lines lean to the rhythm of one like them."""
+        arrangement, context = self._arrangement, self.contexts[line]
+        model, pulls = self._models.get(line), (SETTINGS.verse_pull, SETTINGS.verse_pull)
+        if (
+            model is None
+            or abs(len(melodies[model]) - len(context.syllables)) > SETTINGS.verse_syllable_difference
+        ):
+            model, pulls = context.kin.model, (arrangement.style.echo_pull, 0.0)
+            if model is None or len(melodies[model]) != len(context.syllables):
+                return ()
+        fitted = refit(arrangement.repeated(melodies[model], model, line), context.syllables, arrangement)
+        hints = guide_from(fitted, 0) if fitted else ()
+        return tuple(Hint(hint.notes, hint.gap, *pulls, is_valid=False) for hint in hints)
+
+    def _line(self, frame: Frame, guide: Guide, rivals: Sequence[Melody], count: int) -> Melody | None:
+        """A later verse need only have a tune of its own, since its first verse has made it unlike its rivals."""
+        arrangement, rng, follows = self._arrangement, self._rng, bool(guide and guide[0].pitch_pull)
+        tunes, best = set(map(tune_of, rivals)), None
+        tries = max(2, SETTINGS.syllables_drawn // len(frame.context.syllables))
+        for attempt, temperature in enumerate(SETTINGS.temperatures, 1):
+            melisma = max(arrangement.style.melisma, SETTINGS.melisma_per_temperature * (temperature - 2))
+            is_fussy = attempt < min(tries, len(SETTINGS.temperatures)) and not follows
+            if (rhythm := draw_rhythm(frame, guide, rng, temperature, melisma)) is None:
+                # Its start is off a swung or triplet grid, or the line is too long for one.
+                grid = arrangement.grid(STRAIGHT)
+                frame = replace(frame, grid=grid, context=replace(frame.context, meter=grid.meter))
+            elif not (is_fussy and reuses_rhythm(rhythm, rivals, count)):
+                best = draw_pitches(frame, rhythm, guide, rng, temperature)
+                if tune_of(best) not in tunes and not (is_fussy and is_dull(best, rivals)):
+                    break
+        return best

@@ -1,170 +1,175 @@
-"""The terms of the singability cost.
+"""What a melody costs, in nats: the rules that the model does not know, and `singability`."""
 
-Each takes arrays that broadcast, so that one definition both scores a finished melody and fills the tables
-from which new ones are drawn.
-"""
-
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
+from itertools import pairwise
 
 import numpy as np
-from numpy.typing import NDArray
 
 from vocalflows_data.pronunciation.word import Word
 from vocalflows_ga.music.arrangement import Arrangement
-from vocalflows_ga.music.notes import EIGHTH, Accent, Melody, Note, notes_of
-from vocalflows_ga.music.prosody import Stress, Syllable, syllables_of, usual_seconds
-from vocalflows_ga.music.styles import Style
-
-Costs = NDArray[np.float64]
-Integers = NDArray[np.int64]
+from vocalflows_ga.music.chords import Chord
+from vocalflows_ga.music.features import Context, RhythmSoFar, Slot, TuneSoFar
+from vocalflows_ga.music.grid import Grid, feel_of
+from vocalflows_ga.music.harmony import Key
+from vocalflows_ga.music.model import Choice, Costs, costs_of, surprise
+from vocalflows_ga.music.notes import TICKS_PER_QUARTER, Accent, Integers, Melody, Meter, Note, notes_of
+from vocalflows_ga.music.prosody import Stress, Syllable, syllables_of
 
 
 @dataclass(frozen=True)
-class Weights:
-    # By `Accent`, from a lone sixteenth to a strong beat.
-    stressed_on: tuple[float, ...] = (1.2, 1.0, 0.15, 0.0)
-    unstressed_on: tuple[float, ...] = (0.0, 0.0, 0.25, 0.7)
-    # For each squared doubling or halving of a syllable's usual time.
-    pace: float = 0.45
+class Rules:
+    # For the share of its time that a syllable lacks in order to be clear.
     rushed: float = 6.0
-    # For each second over the style's longest note.
-    drawn_out: float = 4.0
-    rest: float = 0.6
-    # By semitones, from none to an octave or more; the style prices repeats and adds to the rest.
-    interval: tuple[float, ...] = (0, 0.05, 0, 0.15, 0.2, 0.35, 2.0, 0.6, 1.5, 1.5, 2.5, 3.0, 3.0)
-    leap_semitones: int = 5
-    unresolved_leap: float = 0.7
-    # In multiples of the style's cost of one repeat.
-    second_repeat: float = 3.0
-    see_saw: float = 0.15
-    off_chord_on_beat: float = 1.5
-    # For each second that a note between beats is held outside the chord.
-    off_chord_held: float = 0.3
-    # A note of the key a semitone from a chord tone outside it, like G over E major in A minor.
-    clash: float = 1.2
-    # Without chords, strong beats lean towards the tonic chord.
-    unstable_on_strong_beat: float = 0.15
-    restless_ending: float = 1.5
-    ending_off_tonic: float = 0.2
-    verse_ending_off_tonic: float = 1.0
-    # For each semitone by which the line's span falls short of the style's.
-    narrow: float = 0.15
+    # Large but finite, so that a rule gives way when no note of the range can keep it.
+    foreign_note: float = 200.0
+    off_chord: float = 40.0
+    # Where a note is held into another chord, or its line comes again over another.
+    off_later_chord: float = 2.5
+    long_note: int = 2 * TICKS_PER_QUARTER
+    closing_off_tonic: float = 4.0
+    # A chorus lies this many semitones above the middle of the range and the rest below it, held there at
+    # this cost for each semitone to the other side.
+    lift: int = 2
+    off_register: float = 0.45
+    # Speech falls by so many semitones over a line, and rises by so many on a stress.
+    declination: float = 3.5
+    stress_rise: float = 2.0
 
 
-WEIGHTS = Weights()
-_RANDOM_MELODY_COST = 2.0  # what the terms add up to for each syllable, with random notes at random times
+RULES = Rules()
+_LONGEST_GAP, _REACH = 6 * TICKS_PER_QUARTER, 12  # of the choices that the model was fitted to
+_RANDOM_MELODY_COST = 11.0  # for each syllable, with random notes at random times
+
+ChordAt = Callable[[int], Chord | None]
 
 
-def placement_cost(syllables: Sequence[Syllable], onsets: Integers, arrangement: Arrangement) -> Costs:
-    """Of where the vowels land. `onsets` is in ticks, with a row for each syllable or one for all."""
-    style = arrangement.style
-    by_stress = np.zeros((len(Stress), len(Accent)))
-    by_stress[Stress.WEAK] = WEIGHTS.unstressed_on
-    by_stress[Stress.STRONG] = WEIGHTS.stressed_on
-    by_stress[Stress.STRONG, : Accent.BEAT] *= 1 - style.syncopation
-    by_stress[:, Accent.SIXTEENTH] += style.sixteenth_cost
-    stresses = np.array([syllable.stress for syllable in syllables])
-    return by_stress[stresses[:, None], arrangement.meter.accents(onsets)]
+def rushed_costs(syllables: Sequence[Syllable], gaps: Integers, arrangement: Arrangement) -> Costs:
+    """Of the ticks from each vowel to the next. `gaps` has a row for each syllable, or one for all."""
+    clear = np.array([[syllable.clear_seconds(arrangement.style)] for syllable in syllables])
+    return np.asarray(RULES.rushed * np.maximum(0, 1 - arrangement.seconds(1) * gaps / clear))
 
 
-def pace_cost(
-    syllables: Sequence[Syllable], gaps: Integers, lengths: Integers, arrangement: Arrangement
-) -> Costs:
-    """Of the ticks from each vowel to the next and the part of them sung, a row for each syllable."""
-    style, tick = arrangement.style, arrangement.seconds(1)
-    usual = np.array(usual_seconds(syllables, style, arrangement.bpm))[:, None]
-    least = np.array([syllable.least_seconds(style) for syllable in syllables])[:, None]
-    longest = np.array([[style.longest_seconds]] * (len(syllables) - 1) + [[style.longest_final_seconds]])
-    return (
-        WEIGHTS.pace * np.log2(tick * lengths / usual) ** 2
-        + WEIGHTS.rushed * np.maximum(0, 1 - tick * gaps / least)
-        + WEIGHTS.drawn_out * np.maximum(0, tick * lengths - longest)
-        + WEIGHTS.rest * (gaps > lengths)
-    )
+def _heard_at(note: Note, meter: Meter) -> int:
+    """A note between beats that is held into the next chord anticipates it."""
+    return note.onset + (note.onset % meter.beats.step > 0) * min(note.length // 2, meter.beats.step)
 
 
-def release_cost(ends: Integers, style: Style) -> Costs:
-    """Of the tick at which the line's last note stops."""
-    return style.sixteenth_cost * (ends % EIGHTH != 0).astype(np.float64)
+def slots_of(melody: Melody, grid: Grid, meter: Meter, chord_at: ChordAt) -> list[Slot]:
+    notes = [(at, rank, note) for at, own in enumerate(melody) for rank, note in enumerate(own)]
+    times = grid.read([(note.onset, note.end) for _, _, note in notes]).tolist()
+    return [
+        Slot(onset, end - onset, at, rank > 0, chord_at(_heard_at(note, meter)))
+        for (at, rank, note), (onset, end) in zip(notes, times, strict=True)
+    ]
 
 
-def interval_cost(intervals: Integers, style: Style) -> Costs:
-    sizes = np.minimum(np.abs(intervals), len(WEIGHTS.interval) - 1)
-    moving = np.array(WEIGHTS.interval)[sizes] + style.step_cost * np.maximum(1, sizes / 2)
-    return np.where(sizes == 0, style.repeat_cost, moving)
+@lru_cache(maxsize=256)
+def _outside(key: Key, chord: Chord | None) -> tuple[Costs, Costs]:
+    """For each pitch class: whether it cannot be sung over the chord at all, and whether it is no chord tone.
+
+    A chord tone outside the key takes the place of its neighbour, as G# does that of G over E7 in A minor.
+    """
+    foreign, off_chord = np.ones(12), np.full(12, float(chord is not None))
+    foreign[list(key.pitch_classes)] = 0
+    if chord:
+        for tone, fifths in zip(chord.pitch_classes, chord.fifths, strict=True):
+            if tone not in key.pitch_classes:
+                foreign[(tone + (-1 if fifths > key.sharps + 2 else 1)) % 12] = 1
+        foreign[list(chord.pitch_classes)] = off_chord[list(chord.pitch_classes)] = 0
+    return foreign, off_chord
 
 
-def turn_cost(first: Integers, second: Integers, style: Style) -> Costs:
-    """Of two intervals in a row."""
-    steps_back = (first * second < 0) & (np.abs(second) < WEIGHTS.leap_semitones)
-    return (
-        WEIGHTS.unresolved_leap * ((np.abs(first) >= WEIGHTS.leap_semitones) & ~steps_back)
-        + WEIGHTS.second_repeat * style.repeat_cost * ((first == 0) & (second == 0))
-        + WEIGHTS.see_saw * ((first != 0) & (first == -second))
-    )
-
-
-def register_cost(pitches: Integers, arrangement: Arrangement) -> Costs:
-    centre, reach = (arrangement.low + arrangement.high) / 2, max(1, (arrangement.high - arrangement.low) / 2)
-    return arrangement.style.edge_cost * ((pitches - centre) / reach) ** 2
-
-
-def harmony_cost(notes: Sequence[Note], arrangement: Arrangement, line: int) -> Costs:
-    """Of each of the twelve pitch classes (columns) in the place of each of a line's notes (rows)."""
-    scale, triad = arrangement.key.pitch_classes, arrangement.key.triad
+def harmony_costs(melody: Melody, arrangement: Arrangement, line: int, *, closes: bool) -> Costs:
+    """Of each pitch class (columns) in the place of each note (rows), wherever the line is sung."""
+    key, meter, notes = arrangement.key, arrangement.meter, notes_of(melody)
     costs = np.zeros((len(notes), 12))
-    accents = arrangement.meter.accents([note.onset for note in notes])
+    shifts = [arrangement.downbeat(use) - arrangement.downbeat(line) for use in arrangement.uses[line]]
+    accents = meter.accents([note.onset for note in notes])
     for row, note, accent in zip(costs, notes, accents, strict=True):
-        # A note between beats that is held into the next bar anticipates that bar's chord.
-        chord = arrangement.chord_at(note.onset if accent >= Accent.BEAT else note.onset + note.length // 2)
-        tones = chord.pitch_classes if chord else triad
-        if note is notes[-1]:
-            outside = WEIGHTS.restless_ending
-        elif not chord:
-            outside = WEIGHTS.unstable_on_strong_beat * (accent == Accent.STRONG_BEAT)
-        elif accent >= Accent.BEAT:
-            outside = WEIGHTS.off_chord_on_beat
-        else:
-            outside = WEIGHTS.off_chord_held * arrangement.seconds(note.length)
-        row += outside
-        for tone in set(tones).difference(scale):
-            row[[tone - 1, (tone + 1) % 12]] += WEIGHTS.clash
-        row[list(tones)] = 0
-    closes_verse = 0 < line == len(arrangement.line_bars) - 1
-    off_tonic = WEIGHTS.verse_ending_off_tonic if closes_verse else WEIGHTS.ending_off_tonic
-    # Over a last chord without the tonic, its root takes the tonic's place.
-    home = triad[0] if triad[0] in tones else tones[0]
-    costs[-1] += off_tonic * (np.arange(12) != home)
+        heard = _heard_at(note, meter)
+        ticks = [heard, *range(heard + meter.beats.step, note.end - meter.beats.step + 1, meter.beats.step)]
+        over = dict.fromkeys(arrangement.chord_at(tick + shift) for shift in shifts for tick in ticks)
+        stands_out = accent == Accent.STRONG_BEAT or note.length >= RULES.long_note or note is notes[-1]
+        for rank, chord in enumerate(over):
+            foreign, off_chord = _outside(key, chord)
+            row += RULES.foreign_note / (1 + (rank > 0)) * foreign
+            row += stands_out * (RULES.off_later_chord if rank else RULES.off_chord) * off_chord
+    if closes:
+        chord = arrangement.chord_at(_heard_at(notes[-1], meter) + shifts[-1])
+        # Over a last chord without the tonic, its root takes the tonic's place.
+        home = chord.pitch_classes[0] if chord and key.triad[0] not in chord.pitch_classes else key.triad[0]
+        costs[-1] += RULES.closing_off_tonic * (np.arange(12) != home)
     return costs
 
 
-def singability(words: Sequence[Word], melody: Melody, arrangement: Arrangement, line: int) -> float:
-    """A cost for each syllable: 0 is ideal, and about 1 is a bad melody."""
-    total = _rhythm_cost(syllables_of(words), melody, arrangement) + _pitch_cost(melody, arrangement, line)
-    return total / (_RANDOM_MELODY_COST * len(melody))
+def _side(arrangement: Arrangement, line: int) -> int:
+    """1 for a line that is ever in a chorus, -1 for the song's other lines, and 0 if it has no chorus."""
+    in_chorus = any(arrangement.section_of(use).is_chorus for use in arrangement.uses[line])
+    return arrangement.has_chorus * (2 * in_chorus - 1)
 
 
-def _rhythm_cost(syllables: Sequence[Syllable], melody: Melody, arrangement: Arrangement) -> float:
-    onsets = np.array([[notes[0].onset] for notes in melody])
-    ends = np.array([[notes[-1].end] for notes in melody])
-    gaps = np.concatenate([onsets[1:], ends[-1:]]) - onsets
-    return float(
-        placement_cost(syllables, onsets, arrangement).sum()
-        + pace_cost(syllables, gaps, ends - onsets, arrangement).sum()
-        + release_cost(ends[-1], arrangement.style).sum()
+def centre_of(arrangement: Arrangement, line: int) -> int:
+    lift = min(RULES.lift, (arrangement.high - arrangement.low) // 5)
+    return (arrangement.low + arrangement.high) // 2 + lift * _side(arrangement, line)
+
+
+def tune_costs(
+    slots: Sequence[Slot],
+    syllables: Sequence[Syllable],
+    pitches: Integers,
+    arrangement: Arrangement,
+    line: int,
+) -> Costs:
+    """(note, pitch): of leaving the section's register, and in rap the contour of speech."""
+    style, above = arrangement.style, pitches - centre_of(arrangement, line)
+    across = _side(arrangement, line) * ((arrangement.low + arrangement.high) / 2 - pitches)
+    stressed = np.array([syllables[slot.syllable].stress == Stress.STRONG for slot in slots])
+    spoken = RULES.stress_rise * (stressed - 0.5) + RULES.declination * np.linspace(0.5, -0.5, len(slots))
+    spoken[-1] -= RULES.stress_rise * stressed[-1]
+    return np.asarray(
+        style.intonation * np.abs(above - spoken[:, None])
+        + style.register_cost * np.abs(above)
+        + RULES.off_register * np.maximum(0, across)
     )
 
 
-def _pitch_cost(melody: Melody, arrangement: Arrangement, line: int) -> float:
-    style, notes = arrangement.style, notes_of(melody)
-    pitches = np.array([note.midi for note in notes])
-    intervals = np.diff(pitches)
-    span = min(style.span, 1.5 * len(intervals), arrangement.high - arrangement.low)
-    return float(
-        interval_cost(intervals, style).sum()
-        + turn_cost(intervals[:-1], intervals[1:], style).sum()
-        + register_cost(pitches, arrangement).sum()
-        + harmony_cost(notes, arrangement, line)[np.arange(len(notes)), pitches % 12].sum()
-        + WEIGHTS.narrow * max(0, span - np.ptp(pitches))
+def choices_in(
+    melody: Melody, context: Context, grid: Grid, limit: int, tune: TuneSoFar
+) -> Iterator[tuple[Choice, int]]:
+    """The choices that would give `melody`, each with the candidate that it took. The next line starts at
+    `limit`. A note that is off the grid or far out of the range gives none.
+    """
+    onsets = [notes[0].onset for notes in melody]
+    rhythm = RhythmSoFar(context, int(grid.read(onsets[0])), int(grid.read(limit)))
+    for before, onset in pairwise(onsets):
+        places = grid.places(before + 1, min(before + _LONGEST_GAP, max(limit - 1, onset)))
+        if onset in places and grid.holds(before):
+            yield rhythm.choice(grid.read(places)), int(places.searchsorted(onset))
+        rhythm.add(int(grid.read(onset)))
+    pitches = np.arange(tune.centre - _REACH, tune.centre + _REACH + 1)
+    for note in notes_of(melody):
+        if pitches[0] <= note.midi <= pitches[-1]:
+            yield tune.choice(pitches), int(note.midi - pitches[0])
+        tune.add(note.midi)
+
+
+def grid_under(melody: Melody, arrangement: Arrangement) -> Grid:
+    onsets = (notes[0].onset for notes in melody)
+    return arrangement.grid(feel_of(onsets, arrangement.meter, double_time=arrangement.is_double_time))
+
+
+def singability(words: Sequence[Word], melody: Melody, arrangement: Arrangement, line: int) -> float:
+    """How unlikely and how rushed a melody is, for each syllable: about 1 for random notes."""
+    syllables, grid = syllables_of(words), grid_under(melody, arrangement)
+    context = Context(syllables, grid.meter)
+    slots = slots_of(melody, grid, arrangement.meter, arrangement.chord_at)
+    tune = TuneSoFar(context, slots, arrangement.key, centre_of(arrangement, line))
+    limit = min(arrangement.downbeat(line + 1), melody[-1][-1].end + arrangement.meter.bar_ticks)
+    choices = choices_in(melody, context, grid, limit, tune)
+    gaps = np.diff([*(notes[0].onset for notes in melody), melody[-1][-1].end])[:, None]
+    total = sum(surprise(costs_of(choice), taken) for choice, taken in choices)
+    return float(total + rushed_costs(syllables, gaps, arrangement).sum()) / (
+        _RANDOM_MELODY_COST * len(melody)
     )

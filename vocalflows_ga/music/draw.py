@@ -1,50 +1,37 @@
-"""Draws a melody for one line: its rhythm and then its pitches, each by Viterbi over costs with noise added.
+"""Draws a melody for one line from the melody model: its rhythm, and then its pitches.
 
-A `Frame` holds the line's costs. A `Guide` adds costs for departing from an earlier melody.
+A `Frame` says where the line lies. A `Guide` adds costs for departing from an earlier melody. All costs are
+in nats.
 """
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import lru_cache
 from itertools import pairwise
 
 import numpy as np
 
-from vocalflows_data.pronunciation.word import Word
-from vocalflows_ga.music import cost
 from vocalflows_ga.music.arrangement import Arrangement
-from vocalflows_ga.music.cost import Costs, Integers
-from vocalflows_ga.music.notes import EIGHTH, SIXTEENTH, TICKS_PER_QUARTER, Accent, Melody, Note, notes_of
-from vocalflows_ga.music.prosody import (
-    DICTION,
-    Stress,
-    Syllable,
-    comfortable_sixteenths,
-    least_sixteenths,
-    margins,
-    sixteenth_seconds,
-    syllables_of,
-)
+from vocalflows_ga.music.cost import centre_of, harmony_costs, rushed_costs, slots_of, tune_costs
+from vocalflows_ga.music.features import Context, RhythmSoFar, TuneSoFar
+from vocalflows_ga.music.grid import Grid
+from vocalflows_ga.music.layout import pause_ticks, usual_ticks
+from vocalflows_ga.music.model import Costs, costs_of, pick
+from vocalflows_ga.music.notes import EIGHTH, TICKS_PER_QUARTER, Integers, Melody, Note
+from vocalflows_ga.music.prosody import DICTION, Stress
 
 
 @dataclass(frozen=True)
 class DrawSettings:
-    late_start_cost: float = 0.5  # for each bar that a line waits before it starts
-    # A line keeps within this multiple of its comfortable length, plus a bar; further bars are rests.
-    greatest_stretch: float = 1.3
-    place_noise: float = 0.12
-    gap_noise: float = 0.2
-    pitch_noise: float = 0.25
+    # A line keeps within this multiple of its usual length, plus a bar; further bars are rests.
+    greatest_stretch: float = 1.5
+    longest_gap: int = 6 * TICKS_PER_QUARTER
+    rhyme_cost: float = 7.0  # for landing a rhyme on another beat than its partner
     # A hint holds a syllable to its place this much less firmly than to its gap.
-    place_pull_share: float = 0.3
+    place_pull_share: float = 0.5
     shortest_melisma_seconds: float = 0.16
     three_note_melisma_chance: float = 0.3
-    # A new melody follows a random curve that turns about this often, at this cost for each semitone.
-    notes_per_turn: int = 4
-    curve_pull: float = 0.12
     distance_share: float = 0.1  # on top of a hint's pull, for each semitone away from it
-    # Large but finite, so that a rule gives way when no note of the key and range can keep it.
-    broken_rule: float = 1000.0
+    approach_cost: float = 0.6  # for each semitone beyond a third from a locked note that comes next
 
 
 SETTINGS = DrawSettings()
@@ -60,6 +47,7 @@ class Hint:
     pitch_pull: float
     locked: bool = False
     must_lengthen: bool = False
+    is_valid: bool = True  # for this syllable, which may then stay as it was
 
     @property
     def onset(self) -> int:
@@ -84,68 +72,15 @@ def guide_from(melody: Melody, pull: float, locked: frozenset[int] = frozenset()
 
 @dataclass(frozen=True, eq=False)
 class Frame:
+    """The line starts on one of `starts` and ends by `end`. `rhyme` is its rhyme partner's beat."""
+
     arrangement: Arrangement
     line: int
-    syllables: tuple[Syllable, ...]
-    places: Integers  # the ticks at which a syllable may start or the line end
-    gaps: Integers  # the ticks that may part two vowels: one sixteenth, two, and so on
-    lengths: Integers  # (syllable, gap): the part of the gap that is sung
-    place_costs: Costs  # (syllable, place), with a last row for the end of the line
-    gap_costs: Costs  # (syllable, gap), infinite where the words would be rushed
-    pitches: Integers
-    interval_costs: Costs  # (pitch, next pitch)
-    turn_costs: Costs  # (pitch, next pitch, the one after)
-
-
-@lru_cache(maxsize=256)
-def frame_of(words: tuple[Word, ...], arrangement: Arrangement, line: int) -> Frame:
-    syllables, style = syllables_of(words), arrangement.style
-    places = _places(syllables, arrangement, line)
-    place_costs = np.vstack(
-        [cost.placement_cost(syllables, places[None], arrangement), cost.release_cost(places, style)]
-    )
-    place_costs[0] += SETTINGS.late_start_cost * (places - places[0]) / arrangement.meter.bar_ticks
-
-    least = SIXTEENTH * np.array(least_sixteenths(syllables, style, arrangement.bpm))[:, None]
-    longest, longest_final = (
-        SIXTEENTH * round(seconds / sixteenth_seconds(arrangement.bpm))
-        for seconds in (style.longest_seconds, style.longest_final_seconds)
-    )
-    widest = max(longest_final, max(longest, least.max()) + TICKS_PER_QUARTER)
-    gaps = np.arange(SIXTEENTH, widest + 1, SIXTEENTH)
-    # A gap too long to hold becomes a note and a rest, but only between words.
-    held = np.maximum(least, longest // EIGHTH * EIGHTH)
-    may_rest = np.array([syllable.ends_word for syllable in syllables[:-1]] + [False])[:, None]
-    lengths = np.where(may_rest & (gaps > held + EIGHTH), held, gaps)
-    gap_costs = np.where(gaps >= least, cost.pace_cost(syllables, gaps, lengths, arrangement), np.inf)
-
-    pitches = np.array(arrangement.key.pitches(arrangement.low, arrangement.high))
-    intervals = pitches[None, :] - pitches[:, None]
-    return Frame(
-        arrangement=arrangement,
-        line=line,
-        syllables=syllables,
-        places=places,
-        gaps=gaps,
-        lengths=lengths,
-        place_costs=place_costs,
-        gap_costs=gap_costs,
-        pitches=pitches,
-        interval_costs=cost.interval_cost(intervals, style),
-        turn_costs=cost.turn_cost(intervals[:, :, None], intervals[None, :, :], style),
-    )
-
-
-def _places(syllables: tuple[Syllable, ...], arrangement: Arrangement, line: int) -> Integers:
-    bars, bar = arrangement.line_bars[line], arrangement.meter.bar_ticks
-    before, after = margins(
-        arrangement.bpm, is_first=line == 0, is_last=line == len(arrangement.line_bars) - 1
-    )
-    start = bars.start * bar + before
-    room = round(
-        SETTINGS.greatest_stretch * comfortable_sixteenths(syllables, arrangement.style, arrangement.bpm)
-    )
-    return np.arange(start, min(bars.stop * bar - after, start + SIXTEENTH * room + bar) + 1, SIXTEENTH)
+    context: Context
+    grid: Grid
+    starts: range
+    end: int
+    rhyme: int | None = None
 
 
 def draw(
@@ -158,84 +93,132 @@ def draw(
 def draw_rhythm(
     frame: Frame, guide: Guide, rng: np.random.Generator, temperature: float, melisma: float
 ) -> Melody | None:
-    """A melody whose pitches are yet to be chosen, or None if the guide's demands cannot be met.
+    """A melody whose pitches are yet to be chosen, or None if the line and its guide do not fit the frame.
 
-    `temperature` scales the noise, and `melisma` is the chance that a long syllable gets several notes.
+    Above 1, `temperature` flattens the model. `melisma` is a long syllable's chance of several notes.
     """
-    place_costs = frame.place_costs - temperature * SETTINGS.place_noise * rng.gumbel(
-        size=frame.place_costs.shape
-    )
-    gap_costs = frame.gap_costs - temperature * SETTINGS.gap_noise * rng.gumbel(size=frame.gap_costs.shape)
-    for index, hint in enumerate(guide):
-        place_costs[index] += _place_pull(frame, hint)
-        gap_costs[index] += _gap_pull(frame, index, hint)
-    path = _cheapest_places(place_costs, gap_costs)
-    if path is None:
+    arrangement, grid, style = frame.arrangement, frame.grid, frame.arrangement.style
+    usual = usual_ticks(frame.context.syllables, arrangement)
+    reach = frame.starts[-1] + round(SETTINGS.greatest_stretch * usual) + arrangement.meter.bar_ticks
+    places = grid.places(frame.starts[0], min(frame.end, max(reach, guide[-1].notes[-1].end if guide else 0)))
+    if len(places) < 2:
         return None
+    steps, lengths = _step_costs(frame, guide, places)
+    onward = _onward_costs(frame, guide, places, steps)
+    if np.isinf(onward[0]).all():
+        return None
+
+    read = grid.read(places)
+    path = [pick(onward[0] + (places % EIGHTH > 0), rng)]
+    limit = min(frame.end + pause_ticks(arrangement, is_last=False), places[path[0]] + style.stretch * usual)
+    so_far = RhythmSoFar(frame.context, int(read[path[0]]), int(grid.read(round(limit))))
+    for index in range(1, len(steps)):
+        costs = _from(steps[index - 1], places, path[-1]) + onward[index]
+        open_places = np.flatnonzero(np.isfinite(costs))
+        ticks = read[open_places]
+        own = costs_of(so_far.choice(ticks)) + style.rhythm_costs(so_far.onsets[-1], ticks, grid.meter)
+        path.append(int(open_places[pick(own / temperature + costs[open_places], rng)]))
+        so_far.add(int(read[path[-1]]))
+    ends = _from(steps[-1], places, path[-1]) + _release_costs(
+        frame, places, places[path[-1]], rng, temperature
+    )
+
     rhythm = []
-    for index, (place, following) in enumerate(pairwise(path)):
-        onset, length = int(frame.places[place]), int(frame.lengths[index, following - place - 1])
-        if guide and (guide[index].locked or (guide[index].length == length and guide[index].pitch_pull > 0)):
-            shift = onset - guide[index].onset
-            rhythm.append(tuple(replace(note, onset=note.onset + shift) for note in guide[index].notes))
-        elif rng.random() < melisma and not (guide and guide[index].must_lengthen):
+    for index, (onset, following) in enumerate(pairwise(places[[*path, int(ends.argmin())]].tolist())):
+        length, hint = int(lengths[index, following - onset]), guide[index] if guide else None
+        if hint and (hint.locked or (hint.length == length and hint.pitch_pull > 0)):
+            rhythm.append(tuple(replace(note, onset=note.onset + onset - hint.onset) for note in hint.notes))
+        elif rng.random() < melisma and not (hint and hint.must_lengthen):
             rhythm.append(_melisma(frame, index, onset, length, rng, temperature))
         else:
             rhythm.append((Note(onset, length, 0),))
     return tuple(rhythm)
 
 
-def _place_pull(frame: Frame, hint: Hint) -> Costs:
-    pull = np.inf if hint.locked else SETTINGS.place_pull_share * hint.rhythm_pull
-    return np.where(frame.places == hint.onset, 0.0, pull)
+def _from(costs: Costs, places: Integers, place: int) -> Costs:
+    """The `costs` of the gaps from one place to each of the others."""
+    return costs[np.maximum(places - places[place], 0)]
 
 
-def _gap_pull(frame: Frame, index: int, hint: Hint) -> Costs:
-    if hint.locked:
-        may_rest = frame.syllables[index].ends_word and index < len(frame.syllables) - 1
-        rest = cost.WEIGHTS.rest + abs(hint.rhythm_pull)
-        other = np.where(may_rest & (frame.gaps > hint.length), rest, np.inf)
-        return np.where((frame.gaps == hint.gap) | (frame.gaps == hint.length), 0.0, other)
-    if hint.must_lengthen:
-        added = frame.lengths[index] - hint.length
-        return np.where((added > 0) & (added <= EIGHTH), 0.0, np.inf)
-    return np.where(frame.gaps == hint.gap, 0.0, hint.rhythm_pull)
+def _step_costs(frame: Frame, guide: Guide, places: Integers) -> tuple[Costs, Integers]:
+    """(syllable, gap in ticks): the cost besides the model's, and the part of the gap that is sung."""
+    arrangement, syllables, style = frame.arrangement, frame.context.syllables, frame.arrangement.style
+    gaps, tick = np.arange(places[-1] - places[0] + 1), arrangement.seconds(1)
+    least = np.array([[syllable.least_seconds(style) / tick - 1e-6] for syllable in syllables])
+    # A gap too long to hold becomes a note and a rest, but only between words.
+    held = np.maximum(np.ceil(least / EIGHTH), style.longest_seconds / tick // EIGHTH).astype(int) * EIGHTH
+    may_rest = np.array([[syllable.ends_word] for syllable in syllables[:-1]] + [[False]])
+    lengths = np.where(may_rest & (gaps > held + EIGHTH), held, gaps)
+    widest = np.maximum(held + EIGHTH, may_rest * min(SETTINGS.longest_gap, 2 * held.min()))
+    widest[-1] = len(gaps)
+    costs = np.where((gaps >= least) & (gaps <= widest), rushed_costs(syllables, gaps, arrangement), np.inf)
+    for index, hint in enumerate(guide):
+        if hint.locked:
+            rests = np.where(may_rest[index] & (gaps > hint.length), hint.rhythm_pull, np.inf)
+            costs[index] = np.where((gaps == hint.gap) | (gaps == hint.length), 0.0, rests)
+        elif hint.must_lengthen:
+            added = lengths[index] - hint.length
+            costs[index] += np.where((added > 0) & (added <= EIGHTH), 0.0, np.inf)
+        else:
+            costs[index] += hint.rhythm_pull * (gaps != hint.gap)
+            if hint.is_valid and hint.gap < len(gaps):
+                costs[index, hint.gap], lengths[index, hint.gap] = 0, hint.length
+    return costs, lengths
 
 
-def _cheapest_places(place_costs: Costs, gap_costs: Costs) -> list[int] | None:
-    """The place of each syllable and then of the line's end, by Viterbi from the end backwards."""
-    places, gaps = place_costs.shape[1], gap_costs.shape[1]
-    following = np.arange(places)[:, None] + np.arange(1, gaps + 1)
-    onward = np.full(places + gaps, np.inf)
-    onward[:places] = place_costs[-1]
-    choices = []
-    for index in reversed(range(len(gap_costs))):
-        totals = onward[following] + gap_costs[index]
-        choices.append(totals.argmin(axis=1))
-        onward[:places] = totals.min(axis=1) + place_costs[index]
-    path = [int(onward.argmin())]
-    if np.isinf(onward[path[0]]):
-        return None
-    for choice in reversed(choices):
-        path.append(path[-1] + 1 + int(choice[path[-1]]))
-    return path
+def _onward_costs(frame: Frame, guide: Guide, places: Integers, steps: Costs) -> Costs:
+    """(syllable, place): the least that the rest of the line can cost besides the model's, from there on."""
+    onward = np.zeros((len(steps) + 1, len(places)))
+    onward[0, (places < frame.starts[0]) | (places > frame.starts[-1])] = np.inf
+    style, meter, syllables = frame.arrangement.style, frame.arrangement.meter, frame.context.syllables
+    accents = frame.grid.meter.accents(frame.grid.read(places))
+    for row, syllable in zip(onward, syllables, strict=False):
+        if syllable.stress != Stress.EITHER:
+            row += style.stress_costs(syllable.stress == Stress.STRONG, accents)
+    left = frame.arrangement.seconds(1) * np.maximum(frame.end - places, 1)
+    onward[-2] += style.short_final_cost * np.maximum(0, np.log2(style.final_seconds[0] / left))
+    landing, beats = len(syllables) - 1 - frame.context.after_rhyme, places % meter.bar_ticks
+    onward[landing] += (
+        style.landing_cost * (beats > 0)
+        if frame.rhyme is None
+        else SETTINGS.rhyme_cost * (beats != frame.rhyme)
+    )
+    for index, hint in enumerate(guide):
+        pull = np.inf if hint.locked else SETTINGS.place_pull_share * hint.rhythm_pull
+        onward[index] += np.where(places == hint.onset, 0.0, pull)
+    gaps = np.maximum(places - places[:, None], 0)
+    for index in reversed(range(len(steps))):
+        onward[index] += (steps[index][gaps] + onward[index + 1]).min(axis=1)
+    return onward[:-1]
+
+
+def _release_costs(
+    frame: Frame, ends: Integers, onset: int, rng: np.random.Generator, temperature: float
+) -> Costs:
+    """The last note is held to the latest eighth that leaves a breath, or until the style cuts it off."""
+    arrangement, style = frame.arrangement, frame.arrangement.style
+    latest = onset + temperature**0.3 * rng.uniform(*style.final_seconds) / arrangement.seconds(1)
+    if style.may_skip_breath and frame.line + 1 < len(arrangement.line_bars):
+        latest = min(latest, frame.end - style.breath_seconds / arrangement.seconds(1))
+    beats = np.abs(ends - min(latest, frame.end)) / TICKS_PER_QUARTER
+    return np.asarray(beats + 0.5 * (ends > latest) + 0.4 * (ends % EIGHTH > 0))
 
 
 def _melisma(
     frame: Frame, index: int, onset: int, length: int, rng: np.random.Generator, temperature: float
 ) -> tuple[Note, ...]:
     """Splits a stressed or final syllable, as far as each note keeps some vowel before the consonants."""
-    syllable, seconds = frame.syllables[index], frame.arrangement.seconds
+    syllable, seconds = frame.context.syllables[index], frame.arrangement.seconds
     end = onset + length
     cuts = [onset]
-    if syllable.stress == Stress.STRONG or index == len(frame.syllables) - 1:
+    if syllable.stress == Stress.STRONG or index == len(frame.context.syllables) - 1:
         last_note = max(
             SETTINGS.shortest_melisma_seconds, DICTION.vowel + syllable.consonants * DICTION.consonant
         )
         for _ in range(1 + (rng.random() < SETTINGS.three_note_melisma_chance)):
             open_ticks = [
                 tick
-                for tick in range(cuts[-1], end, SIXTEENTH)
+                for tick in frame.grid.places(cuts[-1], end).tolist()
                 if seconds(tick - cuts[-1]) >= SETTINGS.shortest_melisma_seconds
                 and seconds(end - tick) >= last_note
             ]
@@ -249,62 +232,37 @@ def _melisma(
 def draw_pitches(
     frame: Frame, rhythm: Melody, guide: Guide, rng: np.random.Generator, temperature: float
 ) -> Melody:
-    arrangement, notes = frame.arrangement, notes_of(rhythm)
-    costs = cost.harmony_cost(notes, arrangement, frame.line)[:, frame.pitches % 12]
-    costs += cost.register_cost(frame.pitches, arrangement) + _chord_rule(frame, notes)
-    costs -= temperature * SETTINGS.pitch_noise * rng.gumbel(size=costs.shape)
-    owners = [(index, rank) for index, syllable in enumerate(rhythm) for rank in range(len(syllable))]
-    if guide:
-        costs += [_hint_pull(frame, guide[index], rank) for index, rank in owners]
-    else:
-        costs += _curve_pull(frame, len(notes), rng)
-    pitches = iter(frame.pitches[_cheapest_pitches(frame, costs, [rank > 0 for _, rank in owners])].tolist())
-    melody = [tuple(Note(note.onset, note.length, next(pitches)) for note in syllable) for syllable in rhythm]
-    return tuple(
-        guide[index].notes if guide and guide[index].locked else sung for index, sung in enumerate(melody)
-    )
+    arrangement, style = frame.arrangement, frame.arrangement.style
+    pitches = np.arange(arrangement.low, arrangement.high + 1)
+    slots = slots_of(rhythm, frame.grid, arrangement.meter, arrangement.chord_at)
+    rules = harmony_costs(rhythm, arrangement, frame.line, closes=frame.context.closes)[:, pitches % 12]
+    rules += tune_costs(slots, frame.context.syllables, pitches, arrangement, frame.line)
+    hints = [
+        (guide[at], rank) for at, notes in enumerate(rhythm if guide else ()) for rank in range(len(notes))
+    ]
+    so_far = TuneSoFar(frame.context, slots, arrangement.key, centre_of(arrangement, frame.line))
+    for at, slot in enumerate(slots):
+        if hints and hints[at][0].locked:
+            so_far.add(_hinted(*hints[at]))
+            continue
+        costs = costs_of(so_far.choice(pitches)) / style.pitch_temperature
+        if at:
+            costs += style.interval_costs(pitches, so_far.pitches, is_slurred=slot.is_slurred)
+        costs = costs / temperature + rules[at] + (_hint_costs(pitches, hints[at : at + 2]) if hints else 0)
+        so_far.add(int(pitches[pick(costs, rng)]))
+    chosen = iter(so_far.pitches)
+    return tuple(tuple(Note(note.onset, note.length, next(chosen)) for note in notes) for notes in rhythm)
 
 
-def _chord_rule(frame: Frame, notes: Sequence[Note]) -> Costs:
-    """Notes on beats must be chord tones."""
-    costs = np.zeros((len(notes), 12))
-    accents = frame.arrangement.meter.accents([note.onset for note in notes])
-    for row, note, accent in zip(costs, notes, accents, strict=True):
-        if accent >= Accent.BEAT and (chord := frame.arrangement.chord_at(note.onset)):
-            row += SETTINGS.broken_rule
-            row[list(chord.pitch_classes)] = 0
-    return costs[:, frame.pitches % 12]
+def _hinted(hint: Hint, rank: int) -> int:
+    return hint.notes[min(rank, len(hint.notes) - 1)].midi
 
 
-def _hint_pull(frame: Frame, hint: Hint, rank: int) -> Costs:
-    distance = np.abs(frame.pitches - hint.notes[min(rank, len(hint.notes) - 1)].midi)
-    pull = 10 * SETTINGS.broken_rule if hint.locked else hint.pitch_pull
-    return pull * (distance > 0) + max(pull, 0) * SETTINGS.distance_share * distance
-
-
-def _curve_pull(frame: Frame, count: int, rng: np.random.Generator) -> Costs:
-    turns = rng.uniform(frame.pitches[0], frame.pitches[-1], size=2 + count // SETTINGS.notes_per_turn)
-    curve = np.interp(np.linspace(0, len(turns) - 1, count), np.arange(len(turns)), turns)
-    return SETTINGS.curve_pull * np.abs(frame.pitches - curve[:, None])
-
-
-def _cheapest_pitches(frame: Frame, costs: Costs, slurred: Sequence[bool]) -> list[int]:
-    """Viterbi over pairs of pitches, since a leap is judged by the interval after it."""
-    if len(costs) == 1:
-        return [int(costs[0].argmin())]
-    # Within a syllable a repeated pitch would be one note. This yields to the chord rule.
-    moves = (
-        frame.interval_costs,
-        frame.interval_costs + SETTINGS.broken_rule / 2 * np.eye(len(frame.pitches)),
-    )
-    best = costs[0][:, None] + costs[1] + moves[slurred[1]]
-    choices = []
-    for index in range(2, len(costs)):
-        totals = best[:, :, None] + frame.turn_costs
-        choices.append(totals.argmin(axis=0))
-        best = totals.min(axis=0) + costs[index] + moves[slurred[index]]
-    before_last, last = divmod(int(best.argmin()), len(frame.pitches))
-    path = [last, before_last]
-    for choice in reversed(choices):
-        path.append(int(choice[path[-1], path[-2]]))
-    return path[::-1]
+def _hint_costs(pitches: Integers, hints: Sequence[tuple[Hint, int]]) -> Costs:
+    """Of a note, from its own hint and the next note's: the model does not look ahead."""
+    (hint, rank), *following = hints
+    distance = np.abs(pitches - _hinted(hint, rank))
+    costs = hint.pitch_pull * (distance > 0) + max(hint.pitch_pull, 0) * SETTINGS.distance_share * distance
+    if following and hint.pitch_pull <= 0 and (following[0][0].locked or following[0][0].pitch_pull > 0):
+        costs += SETTINGS.approach_cost * np.maximum(0, np.abs(pitches - _hinted(*following[0])) - 4)
+    return np.asarray(costs, np.float64)

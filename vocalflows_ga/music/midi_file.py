@@ -20,10 +20,19 @@ MAX_MIDI_BYTES = 2_000_000
 Track = list[tuple[float, mido.Message]]  # each at its time from the start, in our ticks
 
 _META, _END_OF_TRACK, _TEMPO, _TIME_SIGNATURE = 0xFF, 0x2F, 0x51, 0x58
-_WANTED_META = (0x03, _TEMPO, _TIME_SIGNATURE, 0x59)  # with the track's name and the key
+# With text, the track's name, lyrics, markers and the key.
+_WANTED_META = (0x01, 0x03, 0x05, 0x06, _TEMPO, _TIME_SIGNATURE, 0x59)
 _DATA_BYTES = {0xC0: 1, 0xD0: 1, 0xF1: 1, 0xF2: 2, 0xF3: 1}
 _CHUNK_OR_END = re.compile(rb"[A-Za-z][A-Za-z\d ]{3}\0|\Z")
-_HEADER_BYTES, _NUMBER_BYTES = 14, 4
+_HEADER_BYTES, _NUMBER_BYTES, _WRAPPING_BYTES = 14, 4, 4096
+_SUFFIXES = (".mid", ".midi", ".kar", ".rmi", ".smf")
+
+
+def is_midi(path: Path) -> bool:
+    """By its name or its header. A file that cannot be opened counts, and `read_tracks` tells why."""
+    with suppress(OSError), path.open("rb") as stream:
+        return path.suffix.lower() in _SUFFIXES or b"MThd\0\0" in stream.read(_WRAPPING_BYTES)
+    return True
 
 
 def read_tracks(path: Path) -> list[Track]:
@@ -34,7 +43,7 @@ def read_tracks(path: Path) -> list[Track]:
             raise ValueError(f"it is larger than the limit of {MAX_MIDI_BYTES / 1e6:g} MB")
         return _tracks(content)
     except FileNotFoundError:
-        raise VocalFlowsError(f"The MIDI file {path} does not exist.") from None
+        raise VocalFlowsError(f"The melody file {path} does not exist.") from None
     except (OSError, ValueError) as error:
         cause = error.strerror if isinstance(error, OSError) else error
         raise VocalFlowsError(f"{path} cannot be read as a MIDI file: {cause}.") from error

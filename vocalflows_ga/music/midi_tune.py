@@ -1,6 +1,7 @@
 """Reads the melody out of a MIDI file."""
 
 import re
+from bisect import bisect_left
 from collections import defaultdict
 from dataclasses import dataclass
 from itertools import pairwise
@@ -27,6 +28,8 @@ class Tolerances:
     chord_ticks: float = 1.6
     # A note is accompaniment if a higher one is held through this share of it.
     covered_share: float = 0.75
+    # Lyrics belong to a part if they start this share of its notes.
+    worded_share: float = 0.25
 
 
 TOLERANCES = Tolerances()
@@ -34,11 +37,12 @@ TOLERANCES = Tolerances()
 
 def read_tune(path: Path) -> Tune:
     tracks = _with_full_first_bar(read_tracks(path))
-    parts = [(_track_name(track), part) for track in tracks for part in _parts(track)]
+    parts = [(track, part) for track in tracks for part in _parts(track)]
     if not parts:
         raise VocalFlowsError(f"The MIDI file {path} has no notes to sing, drums aside.")
     most_notes = max(len(_top_line(part)) for _, part in parts)
-    _, part = max(parts, key=lambda named: _likeness_to_melody(named[0], named[1], most_notes))
+    every_lyric = max(map(_lyrics, tracks), key=len)
+    track, part = max(parts, key=lambda each: _likeness_to_melody(each[0], each[1], most_notes, every_lyric))
     played = _top_line(part)
     notes = quantised(played)
 
@@ -52,6 +56,8 @@ def read_tune(path: Path) -> Tune:
         meter=meters[0] if meters else "4/4",
         key=key_of_notes(notes, signatures[0] if signatures else None),
         changes_time=len(set(tempos)) > 1 or len(set(meters)) > 1,
+        lyrics=_on_notes(_lyrics(track) or every_lyric, played),
+        first_marker=round(next((now for now, message in events if message.type == "marker"), 0)),
     )
 
 
@@ -109,15 +115,39 @@ def _covers(held: Played, note: Played) -> bool:
     return held.midi > note.midi and held.end - note.start > least_overlap
 
 
-def _likeness_to_melody(name: str, part: list[Played], most_notes: int) -> float:
-    """A melody is named so, or plays many notes, one at a time, by small steps, above the bass."""
-    line = _top_line(part)
+def _lyrics(track: Track) -> list[tuple[float, str]]:
+    """Karaoke files have them as text, after headers that start with "@"."""
+    is_karaoke = any(message.type == "text" and message.text.startswith("@") for _, message in track)
+    texts = [(now, m.text) for now, m in track if m.type == "lyrics" or (is_karaoke and m.type == "text")]
+    return [(now, text) for now, text in texts if not text.startswith(("@", "%"))]
+
+
+def _on_notes(lyrics: list[tuple[float, str]], line: list[Played]) -> tuple[str, ...]:
+    """The text that starts with each note, or nothing if few notes have any."""
+    starts, texts, opens_line = [note.start for note in line], [""] * len(line), False
+    for now, text in lyrics:
+        opens_line |= text.startswith(("/", "\\", "\r", "\n"))
+        after = bisect_left(starts, now, hi=len(starts) - 1)
+        at = min(max(after - 1, 0), after, key=lambda at: abs(starts[at] - now))
+        if re.search(r"\w", text) and abs(starts[at] - now) <= SIXTEENTH:
+            texts[at] += "\n" * (opens_line and not texts[at]) + text.strip("/\\\r\n")
+            opens_line = False
+        opens_line |= text.rstrip(" ").endswith(("\r", "\n"))
+    return tuple(texts) if sum(map(bool, texts)) >= TOLERANCES.worded_share * len(line) else ()
+
+
+def _likeness_to_melody(
+    track: Track, part: list[Played], most_notes: int, lyrics: list[tuple[float, str]]
+) -> float:
+    """A melody is named so, has the lyrics, or plays many notes singly, by small steps, above the bass."""
+    line, name = _top_line(part), _track_name(track)
+    worded = 4 * sum(map(bool, _on_notes(lyrics, line))) / max(len(lyrics), len(line))
     named = 3 * bool(LEAD_NAMES.search(name)) - 4 * bool(BACKING_NAMES.search(name))
     steps = [0 < abs(second.midi - first.midi) <= 2 for first, second in pairwise(line)]
     pitch = fmean(note.midi for note in line)
     out_of_voice = max(0.0, 57 - pitch, pitch - 79) / 8
     enough_notes = min(1.0, 3 * len(line) / most_notes)
-    return named + 2 * len(line) / len(part) + fmean(steps or [0]) + 2 * enough_notes - out_of_voice
+    return named + worded + 2 * len(line) / len(part) + fmean(steps or [0]) + 2 * enough_notes - out_of_voice
 
 
 def _in_force(events: Track, kind: str, line: list[Played]) -> list[mido.Message]:

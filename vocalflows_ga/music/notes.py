@@ -9,6 +9,8 @@ from numpy.typing import ArrayLike, NDArray
 
 from vocalflows_data.errors import VocalFlowsError
 
+Integers = NDArray[np.int64]
+
 TICKS_PER_QUARTER = 24
 SIXTEENTH = TICKS_PER_QUARTER // 4
 EIGHTH = TICKS_PER_QUARTER // 2
@@ -38,6 +40,12 @@ Melody = tuple[tuple[Note, ...], ...]
 
 def notes_of(melody: Melody) -> list[Note]:
     return [note for syllable in melody for note in syllable]
+
+
+def moved(melody: Melody, *, ticks: int = 0, semitones: int = 0) -> Melody:
+    return tuple(
+        tuple(Note(n.onset + ticks, n.length, n.midi + semitones) for n in notes) for notes in melody
+    )
 
 
 def plain_accidentals(text: str) -> str:
@@ -117,7 +125,7 @@ class Meter:
             return self.beats[:1]
         return self.beats[:-1:2] if len(self.beats) in (4, 8) else self.beats[:-1:3]
 
-    def accents(self, ticks: ArrayLike) -> NDArray[np.int64]:
+    def accents(self, ticks: ArrayLike) -> Integers:
         """The `Accent` of each tick."""
         in_bar = np.full(self.bar_ticks, Accent.SIXTEENTH.value, dtype=np.int64)
         in_bar[::EIGHTH] = Accent.OFFBEAT

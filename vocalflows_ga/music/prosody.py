@@ -1,4 +1,4 @@
-"""The stress of each syllable, and the time that syllables and lines need in order to be understood."""
+"""The stress of each syllable, and the time that syllables need in order to be understood."""
 
 import math
 from collections.abc import Sequence
@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from enum import IntEnum
 
 from vocalflows_data.pronunciation.word import Word
-from vocalflows_ga.music.notes import SIXTEENTH
+from vocalflows_ga.music.notes import SIXTEENTH, TICKS_PER_QUARTER
 from vocalflows_ga.music.styles import Style
 
 
@@ -18,13 +18,10 @@ class Diction:
     vowel: float = 0.09
     stressed_vowel: float = 0.13
     before_first_vowel: float = 0.25
-    breath: float = 0.35
     after_last_note: float = 0.1
 
 
 DICTION = Diction()
-# Room beyond a line's usual length, without which all its takes would have much the same rhythm.
-_SPARE_SIXTEENTHS = 3
 
 _FUNCTION_WORDS = """
     a an the and or but nor so if as than that of to in on at by for from with
@@ -49,9 +46,12 @@ class Syllable:
     consonants: int
     ends_word: bool
 
-    def least_seconds(self, style: Style) -> float:
+    def clear_seconds(self, style: Style) -> float:
         vowel = DICTION.vowel if self.stress == Stress.WEAK else DICTION.stressed_vowel
         return style.articulation * (vowel + self.consonants * DICTION.consonant)
+
+    def least_seconds(self, style: Style) -> float:
+        return min(style.least_share * self.clear_seconds(style), style.enough_seconds)
 
 
 def syllables_of(words: Sequence[Word]) -> tuple[Syllable, ...]:
@@ -69,37 +69,10 @@ def syllables_of(words: Sequence[Word]) -> tuple[Syllable, ...]:
     return tuple(syllables)
 
 
-def sixteenth_seconds(bpm: float) -> float:
-    return 15 / bpm
+def tick_seconds(bpm: float) -> float:
+    return 60 / (bpm * TICKS_PER_QUARTER)
 
 
-def sixteenths_covering(seconds: float, bpm: float) -> int:
-    return math.ceil(seconds / sixteenth_seconds(bpm) - 1e-9)
-
-
-def least_sixteenths(syllables: Sequence[Syllable], style: Style, bpm: float) -> list[int]:
-    return [sixteenths_covering(syllable.least_seconds(style), bpm) for syllable in syllables]
-
-
-def usual_seconds(syllables: Sequence[Syllable], style: Style, bpm: float) -> list[float]:
-    """The time from each vowel to the next that suits the style, and last the length of the final note."""
-    usual = [
-        style.stressed_seconds if syllable.stress == Stress.STRONG else style.unstressed_seconds
-        for syllable in syllables[:-1]
-    ]
-    least = least_sixteenths(syllables, style, bpm)
-    return [
-        max(seconds, sixteenths * sixteenth_seconds(bpm))
-        for seconds, sixteenths in zip([*usual, style.final_seconds], least, strict=True)
-    ]
-
-
-def comfortable_sixteenths(syllables: Sequence[Syllable], style: Style, bpm: float) -> int:
-    return sixteenths_covering(sum(usual_seconds(syllables, style, bpm)), bpm) + _SPARE_SIXTEENTHS
-
-
-def margins(bpm: float, *, is_first: bool, is_last: bool) -> tuple[int, int]:
-    """The ticks that a line leaves free at the start and at the end of its bars."""
-    before = DICTION.before_first_vowel if is_first else 0.0
-    after = DICTION.after_last_note if is_last else DICTION.breath
-    return SIXTEENTH * sixteenths_covering(before, bpm), SIXTEENTH * sixteenths_covering(after, bpm)
+def ticks_covering(seconds: float, bpm: float) -> int:
+    """In whole sixteenths."""
+    return SIXTEENTH * math.ceil(seconds / (SIXTEENTH * tick_seconds(bpm)) - 1e-9)

@@ -21,7 +21,8 @@ _IN_KEY_SHARE = 0.9
 class Tune:
     """One note at a time, with the tempo, meter and key in force at the first.
 
-    `lyrics` has, for each note, the text that the file starts on it. It is empty if the file has none.
+    `lyrics` has, for each note, the text that the file starts on it. It is empty if the file has none,
+    and a text that opens a line starts with a line break. `first_marker` is the tick of the first section.
     """
 
     notes: tuple[Note, ...]
@@ -31,6 +32,8 @@ class Tune:
     notices: tuple[str, ...] = ()
     changes_time: bool = False
     lyrics: tuple[str, ...] = ()
+    first_marker: int = 0
+    is_sung: bool = False
 
 
 @dataclass(frozen=True)

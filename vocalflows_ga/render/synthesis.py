@@ -60,6 +60,9 @@ def pitch_contour(
     current = np.maximum(np.searchsorted(onsets, times, "right") - 1, 0)
     held = times - onsets[current] - _VIBRATO_DELAY_SECONDS
     depth = np.clip(np.minimum(held, 2 * (ends[current] - times)) / _VIBRATO_RISE_SECONDS, 0, 1)
+    # Speech slides down through each syllable, and passes the note's own pitch halfway.
+    through = np.clip((times - onsets[current]) / (ends - onsets)[current], 0, 1)
+    pitch += style.fall_cents / 100 * np.sin(2 * np.pi * through) / 2
     return np.asarray(pitch + style.vibrato_cents / 100 * depth * np.sin(2 * np.pi * _VIBRATO_HZ * held))
 
 

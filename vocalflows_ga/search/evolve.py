@@ -118,6 +118,7 @@ class Evolution:
         self._histories = [_WordHistory() for _ in self.phrase.words]
         self._free = sorted(self.phrase.phonemes_in(set(range(len(self.phrase.words))) - self.kept))
         self._niches: list[Scored] = []
+        self._singabilities: dict[Melody, float] = {}
 
     def run(self, seeds: Sequence[Seed], progress: Callable[[float], None]) -> list[Scored]:
         """The best genome of each seed's niche, in the seeds' order."""
@@ -148,8 +149,9 @@ class Evolution:
     def _melody_cost(self, melody: Melody) -> float:
         if self.arrangement is None or self.line is None:
             return 0.0
-        per_syllable = singability(self.phrase.words, melody, self.arrangement, self.line)
-        return self.settings.singability * len(melody) * per_syllable
+        if melody not in self._singabilities:
+            self._singabilities[melody] = singability(self.phrase.words, melody, self.arrangement, self.line)
+        return self.settings.singability * len(melody) * self._singabilities[melody]
 
     def _keeps_variety(self, niche: int, new: Melody) -> bool:
         """Whether the takes have as many tunes, and enough rhythms, once a niche has a new melody."""

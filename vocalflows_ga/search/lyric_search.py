@@ -72,9 +72,11 @@ class LyricSearch:
         seeds: Sequence[Sequence[Seed]],
         settings: EvolveSettings,
         kept: Sequence[frozenset[int]] = (),
-        favourites: Genomes = (),
+        favourites: Sequence[Sequence[Seed]] = (),
+        *,
+        ranked: bool = True,
     ) -> list[Take]:
-        """Best first: by word errors, then by fitness.
+        """If `ranked`, best first: by word errors, then by fitness. A repeated line is searched once.
 
         `kept` has each line's locked words, and `favourites` the genomes behind the seeds.
         """
@@ -94,10 +96,19 @@ class LyricSearch:
             )
             return evolution.run(own, reporter(phrase))
 
-        genomes, costs = [], np.zeros(len(seeds[0]))
+        genomes: list[list[Genome]] = []
+        costs = np.zeros(len(seeds[0]))
         with self._reporting() as reporter:
             for number, (line, own) in enumerate(zip(lines, seeds, strict=True)):
-                if self.by_word:
+                if arrangement and (first := arrangement.uses[number][0]) < number:
+                    genomes.append(
+                        [
+                            Genome(g.segments, arrangement.repeated(g.melody, first, number))
+                            for g in genomes[first]
+                        ]
+                    )
+                    reporter(line)(1)
+                elif self.by_word:
                     found = []
                     for at, word in enumerate(line.words):
                         phonemes, syllables = line.word_phonemes[at], line.word_syllables[at]
@@ -109,9 +120,10 @@ class LyricSearch:
                     niches = search(line, own, number)
                     genomes.append([scored.genome for scored in niches])
                     costs += [scored.cost for scored in niches]
-        takes, lyric = self._takes(genomes, scorer), " ".join(line.text for line in lines)
+        firsts = [uses[0] for uses in arrangement.uses] if arrangement else None
+        takes, lyric = self._takes(genomes, scorer, firsts), " ".join(line.text for line in lines)
         errors = [word_errors(lyric, take.heard).total for take in takes]
-        return [takes[index] for index in np.lexsort(np.array([costs, errors]))]
+        return [takes[index] for index in np.lexsort(np.array([costs, errors]))] if ranked else takes
 
     def _scorer(self, renderer: Renderer, *, costs: bool = False) -> CandidateScorer:
         self._scorers.append(CandidateScorer(self.recognizer, renderer, costs=costs))
@@ -130,8 +142,11 @@ class LyricSearch:
         with progress_bar(self.progress, total=total, bar_format=_BAR, leave=False) as bar:
             yield reporter
 
-    def _takes(self, genomes: Genomes, scorer: CandidateScorer) -> list[Take]:
-        results = [scorer.score(line, own) for line, own in zip(self.renderer.lines, genomes, strict=True)]
+    def _takes(
+        self, genomes: Genomes, scorer: CandidateScorer, firsts: Sequence[int] | None = None
+    ) -> list[Take]:
+        """`firsts` has, for each line, the first that sounds the same."""
+        results = [scorer.score(self.renderer.lines[at], genomes[at]) for at in firsts or range(len(genomes))]
         return [
             Take(self.renderer, own, "\n".join(result.text for result in by_line))
             for own, by_line in zip(zip(*genomes, strict=True), zip(*results, strict=True), strict=True)

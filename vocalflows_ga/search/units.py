@@ -121,7 +121,7 @@ class Lattice:
         pool: SegmentPool,
         settings: UnitSettings,
         arrangement: Arrangement | None = None,
-        given: Sequence[Sequence[int]] = (),
+        given: Sequence[Sequence[int | None]] = (),
     ) -> None:
         """Raw takes have no `arrangement`. The segments of the `given` genomes are always candidates."""
         self._phrase, self._settings, self._arrangement = phrase, settings, arrangement
@@ -140,7 +140,8 @@ class Lattice:
                 off_centre = np.abs(segments["pitch"] - pool.pitch) * (segments["pitch"] > 0)
                 costs = (costs + settings.pitch * off_centre)[rows - rows[0]]
                 best = np.argpartition(costs, min(settings.candidates, len(costs)) - 1)[: settings.candidates]
-                chosen = np.union1d(best, np.flatnonzero(np.isin(rows, [genome[at] for genome in given])))
+                known = [row for genome in given if (row := genome[at]) is not None]
+                chosen = np.union1d(best, np.flatnonzero(np.isin(rows, known)))
                 self.rows.append(rows[chosen])
                 self._targets.append(costs[chosen])
         self._segments = [index[rows] for rows in self.rows]
