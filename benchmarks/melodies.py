@@ -1,159 +1,173 @@
-"""Compares composed melodies with real ones and with random notes in the key.
+"""Tells composed melodies from the real tunes of the same lines, and looks for tunes that were memorised.
 
-    python benchmarks/melodies.py CHARTS PHRASES [--takes FOLDER]
+    python -m benchmarks.melodies SCORES CHARTS PHRASES
 
-CHARTS is a folder of UltraStar charts, and PHRASES a text file with a phrase on each line.
+SCORES is the folder that the model was fitted to, CHARTS a folder of UltraStar charts, and PHRASES a text
+file with a phrase on each line.
 """
 
 import argparse
-import json
-import re
 import time
-from collections.abc import Sequence
-from dataclasses import dataclass
-from itertools import pairwise
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
-from statistics import fmean
+from statistics import fmean, median
 
 import numpy as np
 
+from benchmarks.charts import read_chart, with_inferred_bars
+from benchmarks.common import print_table, read_phrases
+from benchmarks.melody_features import auc, features_of
+from scripts.melody.scores import Song, is_held_out, read_scores
 from vocalflows_data.pronunciation import Word, pronounce_line
-from vocalflows_ga.music import STYLES, MusicOptions, arrange, compose, notes_of
+from vocalflows_ga.music import STYLES, Melody, MusicOptions, arrange, compose, rhythm_of, tune_of
 
-TAKES = 10
-VOICE_PITCH = 57.0
-# Freestyle and rap rows are left out, since their pitch means nothing.
-PITCHED_ROW = re.compile(r"[:*]\s*-?\d+\s+\d+\s+(-?\d+)(?:\s(.*))?")
-COLUMNS = (
-    "Melodies",
-    "Lines",
-    "Notes a line",
-    "Repeats",
-    "Steps",
-    "Leaps",
-    "Mean interval",
-    "Range a line",
-    "Pitches reused",
-    "Tunes in ten",
-    "Rhythms in ten",
+TAKES, VOICE_PITCH = 10, 57.0
+RUN = 8  # notes
+SHOWN = (
+    "Starts with a pickup",
+    "Starts where an earlier line did",
+    "Lands its rhyme on its partner's beat",
+    "Lands its last word on the downbeat",
+    "Leaps a fourth or more",
+    "Holds an inner note",
+    "Opens with an earlier line's rhythm",
+    "Syllables off the beat",
+    "Syncopated syllables",
+    "Moves register from the line before",
 )
 
 
-@dataclass(frozen=True)
-class Line:
-    """MIDI pitches, and their onsets in seconds where these are known."""
-
-    pitches: tuple[int, ...]
-    onsets: tuple[float, ...] = ()
-
-    @property
-    def gaps(self) -> list[float]:
-        return [second - first for first, second in pairwise(self.onsets)]
+def takes_of(
+    lines: Sequence[Sequence[Word]], options: MusicOptions, count: int, seed: int
+) -> list[tuple[Melody, ...]]:
+    rng = np.random.default_rng(seed)
+    return compose(lines, arrange(lines, options, VOICE_PITCH, rng), count, rng)
 
 
-def count_rhythms(takes: Sequence[Line]) -> int:
-    """Gaps within 10 ms are the same, so that the rounding of saved times makes no new rhythm."""
-    rhythms: list[list[float]] = []
-    for gaps in (take.gaps for take in takes):
-        if not any(len(seen) == len(gaps) and np.allclose(seen, gaps, atol=0.01) for seen in rhythms):
-            rhythms.append(gaps)
-    return len(rhythms)
+def composed(songs: Sequence[Song], style: str, seed: int) -> list[Song]:
+    """One take of each song's words, in its key and meter, and at its tempo where that is known."""
+    takes = []
+    for number, song in enumerate(songs):
+        options = MusicOptions(style=style, key=str(song.key), meter=str(song.meter), bpm=song.bpm)
+        take = replace(song, melodies=takes_of(song.lines, options, 1, 10_000 * seed + number)[0])
+        takes.append(with_inferred_bars(take) if song.bpm else take)
+    return takes
 
 
-def chart_lines(chart: Path) -> list[Line]:
-    lines: list[list[int]] = [[]]
-    for row in chart.read_text(encoding="utf-8", errors="replace").splitlines():
-        if note := PITCHED_ROW.fullmatch(row):
-            is_held = (note[2] or "").strip() == "~" and lines[-1][-1:] == [int(note[1])]
-            if not is_held:
-                lines[-1].append(int(note[1]))
-        elif row.startswith(("-", "P")):
-            lines.append([])
-    return [Line(tuple(pitches)) for pitches in lines if len(pitches) > 1]
+def print_likeness(sets: dict[str, tuple[str, Sequence[Song]]], seeds: int) -> None:
+    rows, shares = [], {}
+    for name, (style, songs) in sets.items():
+        names, real, owners = features_of(songs)
+        tables = [features_of(composed(songs, style, seed))[1] for seed in range(seeds)]
+        scores = [auc(real, table, owners) for table in tables]
+        rows.append(
+            [
+                name,
+                style,
+                str(len(songs)),
+                str(len(real)),
+                f"{fmean(scores):.2f} ({min(scores):.2f} to {max(scores):.2f})",
+            ]
+        )
+        if style not in shares:
+            shown = [names.index(feature) for feature in SHOWN]
+            shares |= {
+                name: np.nanmean(real, axis=0)[shown],
+                style: np.nanmean(np.vstack(tables), axis=0)[shown],
+            }
+    print_table(["Real songs", "Style", "Songs", "Lines", f"AUC, {len(names)} features"], rows)
+    print_table(
+        ["A line", *shares],
+        (
+            [
+                feature,
+                *(f"{own[at]:.1f}" if "register" in feature else f"{own[at]:.0%}" for own in shares.values()),
+            ]
+            for at, feature in enumerate(SHOWN)
+        ),
+    )
 
 
-def composed_takes(words: Sequence[Word], style: str, rng: np.random.Generator) -> list[Line]:
-    arrangement = arrange([words], MusicOptions(style=style), VOICE_PITCH, rng)
-    takes = [notes_of(melody) for (melody,) in compose([words], arrangement, TAKES, rng)]
-    return [
-        Line(tuple(note.midi for note in notes), tuple(arrangement.seconds(note.onset) for note in notes))
-        for notes in takes
-    ]
+def runs_in(melody: Melody, *, with_rhythm: bool) -> Iterator[tuple[int, ...]]:
+    """The intervals of each `RUN` notes, so that a transposed copy counts."""
+    steps, gaps = np.diff(tune_of(melody)).tolist(), rhythm_of(melody)
+    for at in range(len(steps) - RUN + 2):
+        yield (*steps[at : at + RUN - 1], *gaps[at : at + RUN - 1] * with_rhythm)
 
 
-def random_takes(words: Sequence[Word], rng: np.random.Generator) -> list[Line]:
-    arrangement = arrange([words], MusicOptions(), VOICE_PITCH, rng)
-    pitches = arrangement.key.pitches(arrangement.low, arrangement.high)
-    syllables = sum(len(word.syllables) for word in words)
-    return [Line(tuple(rng.choice(pitches, syllables).tolist())) for _ in range(TAKES)]
+def print_copies(fitted: Sequence[Song], held_out: Sequence[Song]) -> None:
+    """Chance is how often real songs that the model never saw share a run with those that it did."""
+    own = [song for song in fitted if song.chords]
+    sets = {
+        "Real, left out": held_out,
+        "Composed for the words of those": composed(held_out, "ballad", 0),
+        "Composed for the words of fitted songs": composed(own, "ballad", 0),
+    }
+    rows = {name: [name] for name in sets}
+    for with_rhythm in (False, True):
+        known = {run for song in fitted for m in song.melodies for run in runs_in(m, with_rhythm=with_rhythm)}
+        for name, songs in sets.items():
+            lines = [
+                runs
+                for song in songs
+                for m in song.melodies
+                if (runs := {*runs_in(m, with_rhythm=with_rhythm)})
+            ]
+            rows[name].append(f"{fmean(bool(runs & known) for runs in lines):.1%} of {len(lines)}")
+    print_table(
+        [f"Lines that share {RUN} notes with a fitted song", "Intervals", "And rhythm"], rows.values()
+    )
 
 
-def saved_takes(path: Path) -> list[Line]:
-    """A whole take counts as one line. Raw takes have no notes and are left out."""
-    takes = [take["notes"] for take in json.loads(path.read_text("utf-8"))["takes"] if take.get("notes")]
-    return [Line(tuple(n["midi"] for n in notes), tuple(n["start"] for n in notes)) for notes in takes]
+def seconds_for(lines: Sequence[Sequence[Word]], style: str, seed: int = 0) -> float:
+    started = time.process_time()
+    takes_of(lines, MusicOptions(style=style, chords="Am F C G"), TAKES, seed)
+    return time.process_time() - started
 
 
-def measures(name: str, lines: Sequence[Line]) -> list[str]:
-    sizes = np.array([abs(second - first) for line in lines for first, second in pairwise(line.pitches)])
-    return [
-        name,
-        str(len(lines)),
-        f"{fmean(len(line.pitches) for line in lines):.1f}",
-        *(f"{share.mean():.0%}" for share in (sizes == 0, (sizes == 1) | (sizes == 2), sizes > 2)),
-        f"{sizes.mean():.2f}",
-        f"{fmean(max(line.pitches) - min(line.pitches) for line in lines):.1f}",
-        f"{fmean(1 - len(set(line.pitches)) / len(line.pitches) for line in lines):.0%}",
-    ]
-
-
-def suggestion_measures(name: str, suggestions: Sequence[Sequence[Line]]) -> list[str]:
-    """Variety is the mean, and in brackets the least, over the suggestions that have ten takes."""
-    tens = [takes[:TAKES] for takes in suggestions if len(takes) >= TAKES]
-    tunes = [len({take.pitches for take in takes}) for takes in tens]
-    rhythms = [count_rhythms(takes) for takes in tens if takes[0].onsets]
-    variety = [f"{fmean(counts):.1f} ({min(counts)})" if counts else "" for counts in (tunes, rhythms)]
-    return measures(name, [take for takes in suggestions for take in takes]) + variety
-
-
-def print_table(rows: Sequence[Sequence[str]]) -> None:
-    for row in (COLUMNS, ["---"] * len(COLUMNS), *rows):
-        print("| " + " | ".join([*row, *[""] * (len(COLUMNS) - len(row))]) + " |")
+def print_variety_and_speed(phrases: Sequence[Sequence[Word]], songs: Sequence[Song]) -> None:
+    lyric, rows = list(dict.fromkeys(words for song in songs for words in song.lines))[:100], []
+    for style in STYLES:
+        tens = [
+            [m for (m,) in takes_of([words], MusicOptions(style=style), TAKES, at)]
+            for at, words in enumerate(phrases)
+        ]
+        counts = [[len(set(map(pattern, takes))) for takes in tens] for pattern in (tune_of, rhythm_of)]
+        singly = [seconds_for([words], style, at) for at, words in enumerate(lyric)]
+        rows.append(
+            [
+                style,
+                *(f"{fmean(own):.1f} ({min(own)})" for own in counts),
+                f"{median(singly):.3f} ({max(singly):.3f})",
+                *(f"{seconds_for(lyric[:lines], style):.2f}" for lines in (10, 100)),
+            ]
+        )
+    print_table(
+        ["Style", "Tunes in ten", "Rhythms in ten", "Seconds for a line", "10 lines", "100 lines"], rows
+    )
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("charts", type=Path)
-    parser.add_argument("phrases", type=Path)
-    parser.add_argument("--takes", type=Path, help="measure every takes.json below this folder instead")
-    parser.add_argument("--seed", type=int, default=0)
-    arguments = parser.parse_args()
-    rng = np.random.default_rng(arguments.seed)
-    phrases = [
-        pronounce_line(text) for text in arguments.phrases.read_text("utf-8").splitlines() if text.strip()
-    ]
-    real = [line for chart in sorted(arguments.charts.rglob("*.txt")) for line in chart_lines(chart)]
-    if not real or not phrases:
-        parser.error("CHARTS must hold an UltraStar chart, and PHRASES a phrase.")
-
-    # Range and reuse grow with a line's length, so the fair comparison is with real lines as short as ours.
-    syllables = [sum(len(word.syllables) for word in words) for words in phrases]
-    short = [line for line in real if min(syllables) <= len(line.pitches) <= max(syllables)]
-    rows = [measures("Real songs", real)]
-    if short:
-        rows.append(measures(f"Real lines of {min(syllables)} to {max(syllables)} notes", short))
-    rows.append(suggestion_measures("Random notes in the key", [random_takes(w, rng) for w in phrases]))
-    if arguments.takes:
-        saved = [saved_takes(path) for path in sorted(arguments.takes.rglob("takes.json"))]
-        if not any(saved):
-            parser.error(f"No takes.json below {arguments.takes} has notes.")
-        print_table([*rows, suggestion_measures("Saved takes", saved)])
-        return
-    started = time.process_time()
-    for style in STYLES:
-        rows.append(suggestion_measures(style, [composed_takes(words, style, rng) for words in phrases]))
-    print_table(rows)
-    print(f"\n{(time.process_time() - started) / len(phrases) / len(STYLES):.3f} s of CPU time for ten takes")
+    for name in ("scores", "charts", "phrases"):
+        parser.add_argument(name, type=Path)
+    parser.add_argument("--seeds", type=int, default=5)
+    options = parser.parse_args()
+    sheets, lieder = (read_scores(options.scores / name) for name in ("lead-sheets", "lieder"))
+    held_out = [song for song in sheets if is_held_out(song.name)]
+    charts = [read_chart(path) for path in sorted(options.charts.rglob("*.txt"))]
+    if not held_out or len(charts) < 2:
+        parser.error("SCORES must hold lead sheets in lead-sheets/, and CHARTS some UltraStar charts.")
+    # The costs of `pop` were set by every other chart, from the first.
+    sets = {
+        "Lead sheets left out": ("ballad", held_out),
+        "Charts": ("pop", charts),
+        "Charts left out": ("pop", charts[1::2]),
+    }
+    print_likeness(sets, options.seeds)
+    print_copies([song for song in sheets + lieder if not is_held_out(song.name)], held_out)
+    print_variety_and_speed([pronounce_line(text) for text in read_phrases(options.phrases)], held_out)
 
 
 if __name__ == "__main__":

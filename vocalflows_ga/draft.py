@@ -73,7 +73,7 @@ class Draft:
             [line.words for line in self.lines], [s.melody for s in seeds], self.arrangement, rng
         )
         notices = [
-            f"Line {number} has a new rhythm, so as to end before the next line's pickup."
+            f"Line {number} has a new rhythm, as it ran into its neighbour."
             for number, (seed, melody) in enumerate(zip(seeds, melodies, strict=True), 1)
             if [notes[0].onset for notes in seed.melody] != [notes[0].onset for notes in melody]
         ]

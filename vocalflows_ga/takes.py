@@ -236,7 +236,7 @@ def saved_arrangement(record: ArrangementRecord | None) -> Arrangement | None:
         or firsts != sorted({line for line in firsts if line < count})
         or not all(0 <= first < line < count and first not in repeating for line, first in record.repeats)
     ):
-        raise VocalFlowsError(f"The sections in {RECORD} do not match its lines.")
+        raise VocalFlowsError(f"The arrangement in {RECORD} does not match its own lines.")
     return Arrangement(
         parse_key(record.key),
         record.bpm,

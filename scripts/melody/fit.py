@@ -136,9 +136,7 @@ def fit(kind: str, train: Sequence[torch.Tensor], check: Sequence[torch.Tensor])
     with torch.no_grad():
         own, other = (loss_of(vectors, output, [c[:20_000] for c in data], 0) for data in (train, check))
     weights = (int(is_used.sum()) + 1) * HIDDEN[kind]
-    print(
-        f"{kind}: {weights:,} weights, {len(train[0]):,} choices; {own:.3f} nats, {other:.3f} on others"
-    )
+    print(f"{kind}: {weights:,} weights, {len(train[0]):,} choices; {own:.3f} nats, {other:.3f} on others")
     return {
         f"{kind}_{name}": part.detach().half().numpy()
         for name, part in (("vectors", vectors), ("output", output))

@@ -1,5 +1,7 @@
 """The voice over a click, chords or a loop."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
@@ -20,8 +22,9 @@ def tone(level, length=8 * BAR, hertz=310):
     return (level * np.sin(2 * np.pi * hertz * np.arange(length) / RATE)).astype(np.float32)
 
 
-def under_the_voice(arrangement, backing=None):
-    return preview(tone(0.3), RATE, arrangement, backing) - tone(0.3)
+def under_the_voice(arrangement, backing=None, **options):
+    mix = preview(tone(0.3), RATE, arrangement, backing, **options)
+    return mix - np.pad(tone(0.3), (0, len(mix) - 8 * BAR))
 
 
 def test_a_click_falls_on_each_beat():
@@ -39,8 +42,28 @@ def test_each_bar_sounds_its_chord():
 @pytest.mark.parametrize("length", [BAR - 300, BAR, BAR + 300])
 def test_a_loop_of_nearly_a_bar_restarts_on_the_bar_without_a_click(length):
     under = under_the_voice(arrangement_of(), np.full(length, 0.5, dtype=np.float32))
-    np.testing.assert_allclose(under[:BAR], under[6 * BAR : 7 * BAR], atol=1e-6)
+    np.testing.assert_allclose(under[BAR : 2 * BAR], under[6 * BAR : 7 * BAR], atol=1e-6)
     assert np.abs(np.diff(under)).max() < under.max() / 20
+
+
+def test_a_bar_may_change_its_chord():
+    halves = under_the_voice(arrangement_of(chords="| Am G | N.C. |")).reshape(16, BAR // 2)
+    middle_c, b_below = np.abs(np.fft.rfft(halves))[:4, [262, 247]].T
+    assert middle_c[0] > 4 * max(middle_c[1:]) and b_below[1] > 4 * max(b_below[[0, 2, 3]])
+
+
+def test_a_loop_is_played_to_its_end_and_a_long_track_fades():
+    assert len(under_the_voice(arrangement_of(), tone(0.5, 6 * BAR))) == 12 * BAR
+    faded = under_the_voice(arrangement_of(), tone(0.5, 100 * BAR))
+    assert len(faded) == 9 * BAR and np.abs(faded[-100:]).max() < np.abs(faded).max() / 50
+
+
+@pytest.mark.parametrize("lead_in", [0, 1])
+def test_the_downbeat_of_every_pass_falls_on_a_bar_line(lead_in):
+    loop = np.zeros(2 * BAR + 200, np.float32)
+    loop[200] = 0.5
+    under = under_the_voice(replace(arrangement_of(), lead_in_bars=lead_in), loop, downbeat=200 / RATE)
+    assert np.flatnonzero(np.abs(under) > 1e-3).tolist() == [bar * BAR for bar in range(lead_in, 8, 2)]
 
 
 def test_any_other_loop_keeps_its_own_length():

@@ -5,19 +5,21 @@ from dataclasses import replace
 from fractions import Fraction
 from xml.etree import ElementTree
 
+import mido
 import music21
 import numpy as np
 import pytest
+import yaml
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from PIL import Image
 
 from vocalflows_data.pronunciation import pronounce_line
-from vocalflows_ga.export import midi_bytes, musicxml_bytes, piano_roll_png
-from vocalflows_ga.export.musicxml import CHORD_KINDS
+from vocalflows_ga.export import midi_bytes, musicxml_bytes, piano_roll_png, ustx_bytes
+from vocalflows_ga.export.musicxml import CHORD_KINDS, DEGREES
 from vocalflows_ga.export.notation import note_values
 from vocalflows_ga.music import MusicOptions, Note, arrange, compose, notes_of, parse_chords, parse_meter
-from vocalflows_ga.music.chords import QUALITIES
+from vocalflows_ga.music.chords import CHANGES, QUALITIES
 
 MELODY = (
     (Note(24, 18, 58),),
@@ -26,9 +28,11 @@ MELODY = (
 )
 
 
-def take_of(*texts, **options):
+def take_of(*texts, sections=None, **options):
+    if sections is None:
+        sections = {}
     lines, rng = [pronounce_line(text) for text in texts], np.random.default_rng(0)
-    arrangement = arrange(lines, MusicOptions(**options), 57.0, rng)
+    arrangement = arrange(lines, MusicOptions(**options), 57.0, rng, sections=sections)
     return lines, compose(lines, arrangement, 1, rng)[0], arrangement
 
 
@@ -51,14 +55,14 @@ def test_midi_reads_back(take):
     file = music21.midi.MidiFile()
     file.readstr(midi_bytes(*take))
     events = {}
-    for track in file.tracks:
+    for track in file.tracks[:2]:
         for tick, event in music21.midi.translate.getTimeForEvents(track):
             content = event.pitch if event.type.name.startswith("NOTE") else event.data
             events.setdefault(event.type.name, []).append((24 * tick / file.ticksPerQuarterNote, content))
     assert events["SET_TEMPO"] == [(0, (666_667).to_bytes(3))]
     assert events["TIME_SIGNATURE"] == [(0, bytes([3, 2, 24, 8]))]
     assert events["KEY_SIGNATURE"] == [(0, bytes([254, 1]))]
-    assert events["LYRIC"] == [(24, b"hel-"), (42, b"lo"), (84, b"moon")]
+    assert events["LYRIC"] == [(24, b"hel-"), (42, b"lo"), (84, b"moon"), (96, b"-"), (104, b"-")]
     assert b"Voice" in dict(events["SEQUENCE_TRACK_NAME"]).values()
     assert events["NOTE_ON"] == [(24, 58), (42, 60), (84, 62), (96, 63), (104, 62)]
     assert events["NOTE_OFF"] == [(42, 58), (84, 60), (96, 62), (104, 63), (120, 62)]
@@ -77,6 +81,11 @@ def test_musicxml_reads_back(take):
     lyrics = [(lyric.text, lyric.syllabic) for note in notes for lyric in note.lyrics]
     assert lyrics == [("hel", "begin"), ("lo", "end"), ("moon", "single")]
     assert data.count(b"<extend") == 1
+    assert [slur.get("type") for slur in ElementTree.fromstring(data).iter("slur")] == [
+        "start",
+        "continue",
+        "stop",
+    ]
     assert flat[music21.key.Key].first().name == "G minor"
     assert flat[music21.tempo.MetronomeMark].first().number == 90
     assert isinstance(flat[music21.clef.Clef].first(), music21.clef.Treble8vbClef)
@@ -84,16 +93,90 @@ def test_musicxml_reads_back(take):
     assert [bar.quarterLength for bar in score[music21.stream.Measure]] == [3, 3, 3]
 
 
-@pytest.mark.parametrize(("meter", "style", "key"), [("4/4", "rap", "F#"), ("6/8", "ballad", "D dorian")])
-def test_a_composed_verse_reads_back(meter, style, key):
-    take = take_of("every window turns to gold", "with a story never told", meter=meter, style=style, key=key)
+@pytest.mark.parametrize(
+    "options",
+    [
+        *({"style": "rap", "key": "F#", "feel": feel} for feel in ("straight", "swing", "triplet")),
+        {"meter": "6/8", "style": "ballad", "key": "D dorian"},
+    ],
+)
+def test_a_composed_verse_reads_back(options):
+    take = take_of("every window turns to gold", "with a story never told", **options)
     expected = [note for melody in take[1] for note in notes_of(melody)]
     assert sung_notes(read_score(musicxml_bytes(*take, title=""))) == expected
-    assert sung_notes(music21.converter.parseData(midi_bytes(*take), format="midi")) == expected
+    midi = music21.converter.parseData(midi_bytes(*take), format="midi", quarterLengthDivisors=(24,))
+    assert sung_notes(midi) == expected
+
+
+@pytest.fixture
+def song():
+    chords = "verse: Am E7#9 | N.C.; chorus: Fm | C6/9"
+    return take_of(
+        "hello moon", "hello sun", sections={0: "Verse", 1: "Chorus"}, chords=chords, key="Am", bars=2
+    )
+
+
+def test_midi_has_the_sections_and_a_track_of_chords(song):
+    conductor, _, chords = mido.MidiFile(file=io.BytesIO(midi_bytes(*song))).tracks
+
+    def timed(track, kind):
+        return [
+            (now // 20, m)
+            for now, m in zip(np.cumsum([m.time for m in track]), track, strict=True)
+            if m.type == kind
+        ]
+
+    assert [(tick, message.text) for tick, message in timed(conductor, "marker")] == [
+        (0, "Verse"),
+        (192, "Chorus"),
+    ]
+    assert [(tick, m.text) for tick, m in timed(chords, "text")] == [
+        (0, "Am"),
+        (48, "E7#9"),
+        (192, "Fm"),
+        (288, "C6/9"),
+    ]
+    assert {m.note % 12 for tick, m in timed(chords, "note_on") if tick == 48} == {4, 8, 11, 2, 7}
+    assert {tick for tick, _ in timed(chords, "note_off")} == {48, 96, 288, 384}
+
+
+def test_a_lead_sheet_has_its_sections_and_each_chord_on_its_beat(song):
+    flat = read_score(musicxml_bytes(*song, title="")).flatten()
+    assert [(mark.offset, mark.content) for mark in flat[music21.expressions.RehearsalMark]] == [
+        (0, "Verse"),
+        (8, "Chorus"),
+    ]
+    assert [(chord.offset, {*chord.pitchClasses}) for chord in flat[music21.harmony.ChordSymbol]] == [
+        (0, {9, 0, 4}),
+        (2, {4, 8, 11, 2, 7}),
+        (4, set()),
+        (8, {5, 8, 0}),
+        (12, {0, 4, 7, 9, 2}),
+    ]
+    assert [song[2].spell(56, tick) for tick in (48, 192)] == [("G#", 3), ("Ab", 3)]
+
+
+def test_an_openutau_project_has_whole_words_and_marks_what_follows(take):
+    data = ustx_bytes(*take, title="no: #1 é")
+    project = yaml.safe_load(data)
+    assert data.startswith(b"ustx_version:") and project["name"] == "no: #1 é"
+    assert project["tempos"] == [{"position": 0, "bpm": 90}]
+    assert project["time_signatures"] == [{"bar_position": 0, "beat_per_bar": 3, "beat_unit": 4}]
+    (part,) = project["voice_parts"]
+    assert [note["lyric"] for note in part["notes"]] == ["hello", "+", "moon", "+~", "+~"]
+    assert [Note(n["position"] / 20, n["duration"] / 20, n["tone"]) for n in part["notes"]] == notes_of(
+        MELODY
+    )
+    assert all(note["pitch"]["data"] and "vibrato" in note for note in part["notes"])
+
+
+def test_words_that_yaml_could_misread_stay_words():
+    (part,) = yaml.safe_load(ustx_bytes(*take_of("no yes on null"), title=""))["voice_parts"]
+    assert [note["lyric"] for note in part["notes"] if note["lyric"] != "+~"] == ["no", "yes", "on", "null"]
 
 
 def test_every_chord_quality_has_a_kind():
-    assert CHORD_KINDS.keys() == QUALITIES.keys()
+    assert CHORD_KINDS.keys() == QUALITIES.keys() and DEGREES.keys() == CHANGES.keys()
 
 
 def test_a_title_stays_text(take):

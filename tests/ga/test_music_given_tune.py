@@ -1,13 +1,16 @@
-"""Singing a tune from a MIDI file."""
+"""Singing a tune from a MIDI file or a recording."""
 
 import mido
 import numpy as np
 import pytest
 
 from tests.ga.saved_takes import saved_and_read
+from tests.ga.synthetic_music import hum
+from vocalflows_data.audio.codec import encode_audio
 from vocalflows_data.errors import VocalFlowsError
 from vocalflows_data.pronunciation import pronounce_line
-from vocalflows_ga.music import MusicOptions, arrange, compose, notes_of, tune_of, vary
+from vocalflows_ga.export import midi_bytes
+from vocalflows_ga.music import STYLES, MusicOptions, Note, arrange, compose, notes_of, tune_of, vary
 from vocalflows_ga.music.midi_tune import read_tune
 
 PITCHES = [57, 59, 60, 62, 60, 57]
@@ -139,6 +142,78 @@ def test_a_tune_on_the_downbeat_gets_a_lead_in_bar(save):
 def test_a_tune_far_from_the_voice_is_kept_with_a_notice(save):
     arrangement = arranged(save(track(quarters([midi + 12 for midi in PITCHES]))))
     assert arrangement.low == 69 and "above the voice" in arrangement.notices[0]
+
+
+@pytest.mark.parametrize("style", STYLES)
+def test_our_own_export_comes_back_with_every_syllable_and_chord_in_its_place(style, tmp_path):
+    texts = "morning comes across the harbour", "oh oh", "every window turns to gold"
+    lines, rng, chords = [*map(pronounce_line, texts)], np.random.default_rng(0), "Am F C G"
+    first = arrange(lines, MusicOptions(style=style, chords=chords), 57.0, rng)
+    for take in compose(lines, first, 10, rng):
+        (tmp_path / "take.mid").write_bytes(midi_bytes(lines, take, first))
+        again = arranged(tmp_path / "take.mid", *texts, style=style, chords=chords)
+        before, after = (
+            [[[(note.onset, note.midi) for note in notes] for notes in melody] for melody in own]
+            for own in (take, again.tune)
+        )
+        assert after == before and again.chart == first.chart[: again.bars]
+
+
+def worded(texts, kind="lyrics"):
+    return [(1 + at, kind, {"text": text}) for at, text in enumerate(texts) if text]
+
+
+@pytest.mark.parametrize(
+    "texts",
+    [
+        ["the ", "", "ri", "ver ", "runs ", "a", "", "way"],
+        ["The", "-", "riv-", "er", "runs", "a-", "+~", "way!"],
+        ["la", "", "la", "la", "la", "la", "", "la"],  # other words, with as many syllables
+        ["the", "", "river", "", "runs", "a", "", "way"],
+    ],
+)
+def test_syllables_start_where_the_files_own_lyrics_do(save, texts):
+    (melody,) = arranged(save(track(quarters([57, 59] * 4), worded(texts)))).tune
+    assert [len(notes) for notes in melody] == [2, 1, 1, 1, 2, 1]
+
+
+def test_a_karaoke_files_lyrics_choose_the_track_and_break_the_lines(save):
+    words = track(
+        meta=[(0, "text", {"text": "@KMIDI"}), *worded(["\\la", "la", "/la", "la", "la", "la", "la"], "text")]
+    )
+    riff = track([(at / 2 + 0.4, 0.5, 64 + at % 2 * 2, 1) for at in range(20)])
+    path = save(words, riff, track(quarters([48, 55, 52, 48, 55, 52, 48])))
+    assert [tune_of(line) for line in arranged(path, "go on", "stay with me").tune] == [
+        (48, 55),
+        (52, 48, 55, 52, 48),
+    ]
+
+
+def test_only_the_notes_of_the_typed_words_are_sung(save):
+    path = save(
+        track(
+            quarters(PITCHES * 2),
+            worded(["let", "it", "rain", "let", "it", "go", "the", "ri", "ver", "runs", "a", "way"]),
+        )
+    )
+    arrangement = arranged(path)
+    assert [notes[0].onset for notes in arrangement.tune[0]] == [24 * beat for beat in range(7, 13)]
+    assert "only 6 of its 12 notes" in arrangement.notices[0]
+
+
+def test_a_tune_waits_for_its_start_bar(save):
+    arrangement = arranged(save(track(quarters(PITCHES, start=0))), start_bar=3)
+    assert (arrangement.tune[0][0][0].onset, arrangement.lead_in_bars) == (192, 0)
+
+
+def test_a_hum_is_sung_and_its_long_notes_are_split_among_more_syllables(tmp_path):
+    notes = [Note(0, 24, 57), Note(24, 24, 60), Note(48, 48, 62), Note(96, 24, 60), Note(120, 24, 57)]
+    (path := tmp_path / "memo.wav").write_bytes(encode_audio(hum(notes, 100), 16_000, "wav"))
+    arrangement = arranged(path, bpm=100)
+    assert tune_of(arrangement.tune[0]) == (57, 60, 62, 62, 60, 57)
+    assert any("5 notes for 6 syllables" in notice for notice in arrangement.notices)
+    with pytest.raises(VocalFlowsError, match="too few notes: 5 for the lyric's 12"):
+        arranged(path, "the river runs away", "the river runs away")
 
 
 def test_unusable_files_get_one_sentence(save, tmp_path):

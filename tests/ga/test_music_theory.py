@@ -6,7 +6,15 @@ from hypothesis import strategies as st
 
 from vocalflows_data.errors import VocalFlowsError
 from vocalflows_ga.music import parse_chords, parse_key, parse_meter, parse_range
-from vocalflows_ga.music.chords import key_of_chords
+from vocalflows_ga.music.chords import (
+    CHANGES,
+    QUALITIES,
+    Chord,
+    changes_in,
+    chords_text,
+    key_of_chords,
+    parse_chart,
+)
 from vocalflows_ga.music.harmony import MODE_SHARPS
 
 quick = settings(derandomize=True, max_examples=150, deadline=None, database=None)
@@ -52,10 +60,103 @@ def test_every_key_reads_back_and_spells_every_pitch(letter, accidental, mode):
 
 
 @pytest.mark.parametrize(
-    "typed", ["Am F C G", "Am, F, C, G", "| Am | F | C | G |", "Am-F-C-G", "amin - f - C - G"]
+    "typed",
+    [
+        "Am F C G",
+        "Am, F, C, G",
+        "| Am | F | C | G |",
+        "Am-F-C-G",
+        "amin - f - C - G",
+        "am-f-c-g",
+        "Am- F- C- G",
+        "Am – F – C – G",
+    ],
 )
 def test_chords_may_be_parted_in_many_ways(typed):
-    assert [str(chord) for chord in parse_chords(typed)] == ["Am", "F", "C", "G"]
+    assert chords_text(parse_chords(typed)) == "Am F C G"
+
+
+@pytest.mark.parametrize(
+    ("typed", "bars"),
+    [
+        ("C G/B | Am F | C | F G", ["C G/B", "Am F", "C", "F G"]),
+        ("|C|%|N.C.|nc G7||", ["C", "C", "N.C.", "N.C. G7"]),
+        ("C G | %\nF | G", ["C G", "C G", "F", "G"]),
+        ("C % F", ["C", "C", "F"]),
+        ("C / / G | . Am", ["C C C G", "G Am"]),
+        ("|: C | G :| F", ["C", "G", "C", "G", "F"]),
+        ("C- F-", ["Cm", "Fm"]),
+        ("C-7 F- | Bb-/F", ["Cm7 Fm", "Bbm/F"]),
+        ("D-7-G7-C", ["Dm7", "G7", "C"]),
+        ("a-b-b7-bb", ["A", "B", "B7", "Bb"]),
+        ("E7(#9, b13) C6/9/E A7-9", ["E7#9b13", "C6/9/E", "A7b9"]),
+        (
+            "CM7 Cm7 CMaj7 CMIN7 Cm(maj7) CmM7 CΔ C-Δ7",
+            ["Cmaj7", "Cm7"] * 2 + ["Cmmaj7"] * 2 + ["Cmaj7", "Cmmaj7"],
+        ),
+        (
+            "CM Cmajor Cminor C2 Cadd2 Cmadd9 C7sus Cø7 C°7 C+ C+7",
+            ["C", "C", "Cm", "Cadd9", "Cadd9", "Cmadd9", "C7sus4", "Cm7b5", "Cdim7", "Caug", "C7#5"],
+        ),
+    ],
+)
+def test_bars_as_musicians_write_them(typed, bars):
+    assert [chords_text([bar]).strip("| ") for bar in parse_chords(typed)] == bars
+
+
+@pytest.mark.parametrize(
+    ("typed", "message"),
+    [
+        ("% C", "none comes before"),
+        ("C / / / G", "mark the bars"),
+        ("| |", "no chord"),
+        ("C x2", 'Unknown chord "x2"'),
+    ],
+)
+def test_unclear_bars_are_refused(typed, message):
+    with pytest.raises(VocalFlowsError, match=message):
+        parse_chords(typed)
+
+
+@pytest.mark.parametrize(
+    ("meter", "typed", "ticks"),
+    [
+        ("4/4", "C G", [0, 48]),
+        ("4/4", "C F G", [0, 48, 72]),
+        ("3/4", "C G", [0, 48]),
+        ("4/4", "C / / G", [0, 72]),
+        ("6/8", "C F G", [0, 24, 48]),
+    ],
+)
+def test_chords_share_their_bar_by_beats(meter, typed, ticks):
+    (bar,) = parse_chords(f"| {typed} |")
+    assert [tick for tick, _ in changes_in(bar, parse_meter(meter))] == ticks
+
+
+@pytest.mark.parametrize(
+    "typed", ["G; Verse 2: Am F; Pre-chorus: C | D", "G\n[Verse 2]\nAm F\n[Pre-chorus] C | D"]
+)
+def test_sections_may_have_their_own_chords(typed):
+    chart = {name: chords_text(bars) for name, bars in parse_chart(typed).items()}
+    assert chart == {"": "G", "Verse 2": "Am F", "Pre-chorus": "C D"}
+
+
+CHORDS = st.builds(
+    Chord,
+    st.sampled_from(["C", "Bb", "F#", "B"]),
+    st.sampled_from(list(QUALITIES)),
+    st.sampled_from([None, "Eb"]),
+    st.lists(st.sampled_from(list(CHANGES)), max_size=2, unique=True).map(tuple),
+)
+
+
+@quick
+@given(st.lists(st.lists(st.none() | CHORDS, min_size=1, max_size=3), min_size=1, max_size=3))
+def test_written_chords_read_back(bars):
+    def tones(bars):
+        return [[chord and (chord.root, chord.bass, {*chord.pitch_classes}) for chord in bar] for bar in bars]
+
+    assert tones(parse_chords(chords_text(bars))) == tones(bars)
 
 
 @pytest.mark.parametrize(
@@ -67,12 +168,15 @@ def test_chords_may_be_parted_in_many_ways(typed):
         ("Dsus", (2, 7, 9)),
         ("Asus2", (9, 11, 4)),
         ("Bdim", (11, 2, 5)),
+        ("E7#9", (4, 8, 11, 2, 7)),
+        ("C6/9", (0, 4, 7, 9, 2)),
+        ("G7sus4", (7, 0, 2, 5)),
         ("C/E", (0, 4, 7)),
         ("C(add9)", (0, 4, 7, 2)),
     ],
 )
 def test_chord_tones(symbol, tones):
-    assert parse_chords(symbol)[0].pitch_classes == tones
+    assert parse_chords(symbol)[0][0].pitch_classes == tones
 
 
 @pytest.mark.parametrize(
@@ -88,7 +192,7 @@ def test_chord_tones(symbol, tones):
     ],
 )
 def test_the_key_of_chords(chords, key):
-    assert str(key_of_chords(parse_chords(chords))) == key
+    assert str(key_of_chords([chord for (chord,) in parse_chords(chords)])) == key
 
 
 @pytest.mark.parametrize(
@@ -113,9 +217,9 @@ def test_ranges():
 
 
 @quick
-@given(st.text("AaBbCGH#♭mdisujor0234789/-|, ²", max_size=9))
+@given(st.text("AaBbCGH#♭mdisujor0234789/-|, ²%:.()[];", max_size=9))
 def test_any_text_is_read_or_refused_plainly(text):
-    for parse in (parse_key, parse_chords, parse_meter, parse_range):
+    for parse in (parse_key, parse_chart, parse_meter, parse_range):
         try:
             parse(text)
         except VocalFlowsError as error:

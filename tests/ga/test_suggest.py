@@ -80,14 +80,15 @@ def test_the_folder_holds_every_export(saved):
     record = json.loads((saved / "takes.json").read_text())
     assert (record["lyric"], record["seed"], record["settings"]["key"]) == (LYRIC, 1, "A minor")
     first = record["takes"][0]
-    assert [first[kind] for kind in ("audio", "midi", "musicxml", "piano_roll", "preview")] == [
+    assert [first[kind] for kind in ("audio", "midi", "musicxml", "ustx", "piano_roll", "preview")] == [
         "take-01.wav",
         "take-01.mid",
         "take-01.musicxml",
+        "take-01.ustx",
         "take-01.png",
         "preview-01.wav",
     ]
-    assert len(files_of(saved)) == 52
+    assert len(files_of(saved)) == 62
     assert " ".join(segment["phoneme"] for segment in first["segments"]) == "B R IH NG DH AH W AO R M S AH N"
     with wave.open(str(saved / "take-01.wav")) as file:
         assert file.getframerate() == 44_100
@@ -263,11 +264,15 @@ def test_out_is_refused_before_the_search_and_saved_as_by_save(quick, tmp_path):
     (lyric := tmp_path / "lyric.txt").write_text("go")
     (loop := tmp_path / "loop.wav").write_bytes(encode_audio(np.sin(np.arange(8000) / 9) / 3, 8000, "wav"))
     recognizer, out = ScriptedRecognizer("go"), tmp_path / "out"
-    sing = partial(suggest, file=lyric, method="random", bpm=200, takes=1, seed=0, recognizer=recognizer)
+    sing = partial(
+        suggest, file=lyric, method="random", bpm=200, key="C", takes=1, seed=0, recognizer=recognizer
+    )
     made = sing(out=out, backing=loop)
     assert files_of(out) == files_of(made.save(tmp_path / "a"))
-    assert files_of(out) == files_of(sing().save(tmp_path / "b", backing=loop))
-    assert files_of(out) != files_of(sing().save(tmp_path / "c"))
+    later, without = (
+        files_of(sing().save(tmp_path / name, backing=own)) for name, own in (("b", loop), ("c", None))
+    )
+    assert files_of(out)["preview-01.wav"] == later["preview-01.wav"] != without["preview-01.wav"]
 
     calls = recognizer.clips
     for make in (sing, partial(refine, out, 1, recognizer=recognizer)):

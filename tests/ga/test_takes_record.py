@@ -1,5 +1,7 @@
 """`takes.json` as the releases wrote it, and as a stranger might."""
 
+import json
+
 import pytest
 
 from tests.dummies import RELEASED, ScriptedRecognizer
@@ -15,7 +17,26 @@ SUNG, RAW = RELEASED / "0.1.0" / "takes", RELEASED / "0.1.0" / "takes-of-a-folde
 
 @pytest.mark.parametrize("folder", [SUNG, RAW])
 def test_a_released_record_is_read_whole(folder):
-    assert read_takes(folder).to_bytes() == (folder / "takes.json").read_bytes()
+    stored, again = (
+        json.loads((folder / "takes.json").read_bytes()),
+        json.loads(read_takes(folder).to_bytes()),
+    )
+    if stored["arrangement"]:
+        stored["arrangement"] |= {
+            "sections": [{"name": "", "line": 0, "chords": None}],
+            "repeats": [],
+            "feel": None,
+        }
+    assert again == stored
+
+
+def test_released_takes_can_be_edited():
+    before = read_takes(SUNG).takes[0]
+    (after,) = refine(SUNG, transpose=2, generations=0)
+    assert [(note.start, note.midi - 2) for note in after.notes] == [
+        (note.start, note.midi) for note in before.notes
+    ]
+    assert tuple(after.segments) == before.segments
 
 
 def test_a_record_gives_its_origin_and_its_credits():
@@ -50,6 +71,8 @@ def test_the_reference_has_the_letters_that_are_sung_and_the_words_that_were_typ
         (lambda record: record.update(arrangement={"version": 1}), "damaged.*arrangement.key"),
         (lambda record: record["arrangement"].update(bpm=float("nan")), "damaged.*arrangement.bpm"),
         (lambda record: record["arrangement"].update(line_bars=[]), "does not match"),
+        (lambda record: record["arrangement"].update(sections=[]), "does not match"),
+        (lambda record: record["arrangement"].update(repeats=[[0, 0]]), "does not match"),
         (lambda record: record["settings"].update(voice=3), "settings.*damaged.*voice"),
         (lambda record: record["takes"][0].pop("ticks"), "does not match"),
         (lambda record: record["takes"][0].update(ticks=[[[], []]]), "does not match"),
@@ -64,7 +87,7 @@ def test_refine_names_the_damage(change, message, tmp_path):
 
 @pytest.mark.parametrize(
     "change",
-    [lambda record: record.update(format_version=2), lambda record: record["arrangement"].update(version=2)],
+    [lambda record: record.update(format_version=2), lambda record: record["arrangement"].update(version=3)],
 )
 def test_a_newer_record_is_not_called_damaged(change, tmp_path):
     with pytest.raises(NewerFormatError, match="upgrade"):

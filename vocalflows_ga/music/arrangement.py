@@ -53,6 +53,12 @@ class Arrangement:
     def is_double_time(self) -> bool:
         return self.bpm < self.style.double_time_below
 
+    @property
+    def final_seconds(self) -> tuple[float, float]:
+        """The style's, but nearly in proportion to the beat where that is faster than the style's own."""
+        scale = min(1.0, self.style.bpm / self.bpm) ** 0.8
+        return scale * self.style.final_seconds[0], scale * self.style.final_seconds[1]
+
     def grid(self, feel: str) -> Grid:
         return grid_of(feel, self.meter, double_time=self.is_double_time)
 

@@ -138,7 +138,7 @@ class _Composer:
         return tuple(Hint(hint.notes, hint.gap, *pulls, is_valid=False) for hint in hints)
 
     def _line(self, frame: Frame, guide: Guide, rivals: Sequence[Melody], count: int) -> Melody | None:
-        """A later verse need only have a tune of its own, since its first verse has made it unlike its rivals."""
+        """A later verse need only have a tune of its own: its first verse is unlike its rivals already."""
         arrangement, rng, follows = self._arrangement, self._rng, bool(guide and guide[0].pitch_pull)
         tunes, best = set(map(tune_of, rivals)), None
         tries = max(2, SETTINGS.syllables_drawn // len(frame.context.syllables))

@@ -40,7 +40,7 @@ class Rules:
 
 RULES = Rules()
 _LONGEST_GAP, _REACH = 6 * TICKS_PER_QUARTER, 12  # of the choices that the model was fitted to
-_RANDOM_MELODY_COST = 11.0  # for each syllable, with random notes at random times
+_RANDOM_MELODY_COST = 7.0  # for each syllable, with random notes at random times
 
 ChordAt = Callable[[int], Chord | None]
 

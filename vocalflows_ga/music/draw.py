@@ -173,10 +173,9 @@ def _onward_costs(frame: Frame, guide: Guide, places: Integers, steps: Costs) ->
     style, meter, syllables = frame.arrangement.style, frame.arrangement.meter, frame.context.syllables
     accents = frame.grid.meter.accents(frame.grid.read(places))
     for row, syllable in zip(onward, syllables, strict=False):
-        if syllable.stress != Stress.EITHER:
-            row += style.stress_costs(syllable.stress == Stress.STRONG, accents)
+        row += syllable.misstress_costs(style, accents)
     left = frame.arrangement.seconds(1) * np.maximum(frame.end - places, 1)
-    onward[-2] += style.short_final_cost * np.maximum(0, np.log2(style.final_seconds[0] / left))
+    onward[-2] += style.short_final_cost * np.maximum(0, np.log2(frame.arrangement.final_seconds[0] / left))
     landing, beats = len(syllables) - 1 - frame.context.after_rhyme, places % meter.bar_ticks
     onward[landing] += (
         style.landing_cost * (beats > 0)
@@ -197,7 +196,7 @@ def _release_costs(
 ) -> Costs:
     """The last note is held to the latest eighth that leaves a breath, or until the style cuts it off."""
     arrangement, style = frame.arrangement, frame.arrangement.style
-    latest = onset + temperature**0.3 * rng.uniform(*style.final_seconds) / arrangement.seconds(1)
+    latest = onset + temperature**0.3 * rng.uniform(*arrangement.final_seconds) / arrangement.seconds(1)
     if style.may_skip_breath and frame.line + 1 < len(arrangement.line_bars):
         latest = min(latest, frame.end - style.breath_seconds / arrangement.seconds(1))
     beats = np.abs(ends - min(latest, frame.end)) / TICKS_PER_QUARTER
@@ -236,7 +235,7 @@ def draw_pitches(
     pitches = np.arange(arrangement.low, arrangement.high + 1)
     slots = slots_of(rhythm, frame.grid, arrangement.meter, arrangement.chord_at)
     rules = harmony_costs(rhythm, arrangement, frame.line, closes=frame.context.closes)[:, pitches % 12]
-    rules += tune_costs(slots, frame.context.syllables, pitches, arrangement, frame.line)
+    rules += tune_costs(slots, frame.context.syllables, pitches, arrangement, frame.line) / temperature
     hints = [
         (guide[at], rank) for at, notes in enumerate(rhythm if guide else ()) for rank in range(len(notes))
     ]

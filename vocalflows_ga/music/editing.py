@@ -11,8 +11,8 @@ from vocalflows_data.errors import VocalFlowsError
 from vocalflows_data.pronunciation.word import Word
 from vocalflows_ga.music.arrangement import Arrangement
 from vocalflows_ga.music.draw import draw, guide_from
-from vocalflows_ga.music.layout import pause_ticks
-from vocalflows_ga.music.notes import Melody
+from vocalflows_ga.music.layout import earliest_start, pause_ticks
+from vocalflows_ga.music.notes import TICKS_PER_QUARTER, Melody
 from vocalflows_ga.music.notices import hurried_syllables
 from vocalflows_ga.music.prosody import syllables_of, ticks_covering
 from vocalflows_ga.music.underlay import refit
@@ -53,23 +53,30 @@ def joined(
     arrangement: Arrangement,
     rng: np.random.Generator,
 ) -> list[Melody]:
-    """A line that runs into the next one's pickup lets go of its last note sooner, or else moves up."""
-    fitted = list(melodies)
-    for line, (words, melody, following) in enumerate(zip(lines, melodies, melodies[1:], strict=False)):
-        limit = following[0][0].onset
-        end = limit - pause_ticks(arrangement, is_last=False)
-        if arrangement.tune or melody[-1][-1].end <= end:
+    """A line that runs into the next one's pickup lets go of its last note sooner, or else one gives way."""
+    fitted, pause = list(melodies), pause_ticks(arrangement, is_last=False)
+
+    def redrawn(line: int, starts: range, end: int | None = None) -> Melody | None:
+        frame = frame_around(lines[line], fitted[line], arrangement, line)
+        frame = replace(frame, starts=starts, end=end or frame.end)
+        return draw(frame, guide_from(fitted[line], _KEEP_COST), rng, 1.0, 0.0)
+
+    for line, words in enumerate(lines[:-1]):
+        melody, limit = fitted[line], fitted[line + 1][0][0].onset
+        if arrangement.tune or melody[-1][-1].end <= limit - pause:
             continue
         least = ticks_covering(syllables_of(words)[-1].least_seconds(arrangement.style), arrangement.bpm)
-        if (end := max(end, melody[-1][0].onset + least)) <= limit:
-            last = tuple(replace(n, length=min(n.end, end) - n.onset) for n in melody[-1] if n.onset < end)
-            fitted[line] = (*melody[:-1], last)
+        end = min(max(limit - pause, melody[-1][0].onset + least), melody[-1][-1].end)
+        last = tuple(replace(n, length=min(n.end, end) - n.onset) for n in melody[-1] if n.onset < end)
+        fitted[line] = (*melody[:-1], last)
+        if end <= limit:
             continue
-        frame = frame_around(words, melody, arrangement, line)
-        frame = replace(frame, end=limit - pause_ticks(arrangement, is_last=False))
-        if not (shorter := draw(frame, guide_from(melody, _KEEP_COST), rng, 1.0, 0.0)):
-            raise VocalFlowsError(
-                f"Line {line + 1} cannot end before line {line + 2} starts: pick another take."
-            )
-        fitted[line] = shorter
+        free = max(earliest_start(arrangement, line), fitted[line - 1][-1][-1].end + pause if line else 0)
+        start = melody[0][0].onset
+        if sooner := redrawn(line, range(min(free, start), start + 1), limit - pause):
+            fitted[line] = sooner
+        elif later := redrawn(line + 1, range(end + pause, end + pause + TICKS_PER_QUARTER)):
+            fitted[line + 1] = later
+        else:
+            raise VocalFlowsError(f"Line {line + 1} runs on into line {line + 2}: pick another take for one.")
     return fitted

@@ -13,7 +13,7 @@ from vocalflows_ga.music.form import PHRASE_BARS, bars_for, counterparts, spans_
 from vocalflows_ga.music.grid import FEELS, STRAIGHT
 from vocalflows_ga.music.model import costs_of, pick
 from vocalflows_ga.music.notes import SIXTEENTH, TICKS_PER_QUARTER, Integers, Meter
-from vocalflows_ga.music.prosody import DICTION, Stress, Syllable, ticks_covering
+from vocalflows_ga.music.prosody import DICTION, Syllable, ticks_covering
 
 Lines = Sequence[Sequence[Syllable]]
 
@@ -180,8 +180,7 @@ def draw_starts(
         offsets = offsets[on_grid] if (on_grid := grid.holds(offsets)).any() else offsets
         choice = start_choice(context, starts, [paces[line], line and paces[line - 1]], offsets)
         costs = costs_of(choice) + style.start_costs(offsets, starts[-1:], meter)
-        if (stress := context.syllables[0].stress) != Stress.EITHER:
-            costs += style.stress_costs(stress == Stress.STRONG, meter.accents(offsets))
+        costs += context.syllables[0].misstress_costs(style, meter.accents(offsets))
         if line in models:
             costs += _OTHER_START_COST * (offsets != starts[models[line]])
         elif (model := context.kin.model) is not None and len(contexts[model].syllables) == len(

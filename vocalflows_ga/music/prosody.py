@@ -5,8 +5,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import IntEnum
 
+import numpy as np
+
 from vocalflows_data.pronunciation.word import Word
-from vocalflows_ga.music.notes import SIXTEENTH, TICKS_PER_QUARTER
+from vocalflows_ga.music.model import Costs
+from vocalflows_ga.music.notes import SIXTEENTH, TICKS_PER_QUARTER, Accent, Integers
 from vocalflows_ga.music.styles import Style
 
 
@@ -22,6 +25,7 @@ class Diction:
 
 
 DICTION = Diction()
+_MISSTRESS_IN_A_WORD = 4  # "TO-day" jars more than "THE day"
 
 _FUNCTION_WORDS = """
     a an the and or but nor so if as than that of to in on at by for from with
@@ -45,6 +49,14 @@ class Syllable:
     stress: Stress
     consonants: int
     ends_word: bool
+    is_whole_word: bool
+
+    def misstress_costs(self, style: Style, accents: Integers) -> Costs:
+        """On each `Accent`: of a stress off the beat, or a weak syllable on a strong one."""
+        if self.stress == Stress.STRONG:
+            return np.where(accents < Accent.BEAT, style.misstress_cost, 0.0)
+        weight = (self.stress == Stress.WEAK) * (1 if self.is_whole_word else _MISSTRESS_IN_A_WORD)
+        return np.where(accents == Accent.STRONG_BEAT, weight * style.misstress_cost, 0.0)
 
     def clear_seconds(self, style: Style) -> float:
         vowel = DICTION.vowel if self.stress == Stress.WEAK else DICTION.stressed_vowel
@@ -65,7 +77,8 @@ def syllables_of(words: Sequence[Word]) -> tuple[Syllable, ...]:
             stress = Stress.EITHER if index == vowels[-1] else Stress.WEAK
         else:
             stress = {1: Stress.STRONG, 2: Stress.EITHER}.get(vowel.stress or 0, Stress.WEAK)
-        syllables.append(Syllable(stress, following - index - 1, vowel.syllable == len(word.syllables) - 1))
+        last = len(word.syllables) - 1
+        syllables.append(Syllable(stress, following - index - 1, vowel.syllable == last, last == 0))
     return tuple(syllables)
 
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from vocalflows_data.errors import VocalFlowsError
 from vocalflows_ga.music.model import Costs
-from vocalflows_ga.music.notes import EIGHTH, Accent, Integers, Meter
+from vocalflows_ga.music.notes import EIGHTH, Integers, Meter
 
 # Within a syllable, a repeated pitch would be one note. This yields only to the rules of harmony.
 _SLURRED_REPEAT_COST = 30.0
@@ -58,9 +58,9 @@ class Style:
     landing_cost: float = 0.0  # for a last word that is not on the downbeat
     echo_pull: float = 0.0  # for each departure from the rhythm of an earlier line of as many syllables
     pitch_temperature: float = 1.0  # above 1, tunes repeat themselves less than the sheets do
-    # By semitones, from none to a fourth or more; and for going straight back to the note before.
+    # By semitones, from none up, where the last stands for all larger ones.
     interval_cost: tuple[float, ...] = (0.0,)
-    see_saw_cost: float = 0.0
+    see_saw_cost: float = 0.0  # for going straight back to the note before
     drone_notes: int = 4  # on one pitch, after which another is dear
     unresolved_leap_cost: float = 0.0  # for going on in the direction of a fourth or more
     register_cost: float = 0.0  # for each semitone from the middle of the range
@@ -73,15 +73,11 @@ class Style:
     def __str__(self) -> str:
         return self.name
 
-    def stress_costs(self, is_stressed: bool, accents: Integers) -> Costs:
-        """Of a stressed or a weak syllable on each `Accent`."""
-        return self.misstress_cost * (accents < Accent.BEAT if is_stressed else accents == Accent.STRONG_BEAT)
-
     def start_costs(self, ticks: Integers, before: Sequence[int], meter: Meter) -> Costs:
         """Of the ticks after a line's downbeat, given those by which the line before started."""
         on_beat = ticks % meter.beats.step == 0
         return np.asarray(
-            self.sixteenth_cost * (ticks % EIGHTH > 0)
+            (self.sixteenth_cost + self.first_beat_cost / 2) * (ticks % EIGHTH > 0)
             + self.pickup_cost * (ticks < 0)
             + self.first_beat_cost * on_beat
             + self.same_start_cost * np.isin(ticks, before)
@@ -148,7 +144,7 @@ STYLES = {
             stretch=1.1,
             double_time_below=76,
             longest_seconds=1.0,
-            final_seconds=(0.45, 1.1),
+            final_seconds=(0.6, 1.2),
             least_share=0.75,
             melisma=0.3,
             slow_cost=0.25,
@@ -159,7 +155,7 @@ STYLES = {
             same_start_cost=2.0,
             misstress_cost=0.4,
             short_final_cost=2.0,
-            interval_cost=(-0.15, -0.25, 0.0, 0.9, 0.9, 0.0),
+            interval_cost=(-0.15, -0.25, 0.0, 0.8, 0.8, 0.1, 1.0, 0.2, 1.3, 1.3, 2.0),
             drone_notes=3,
             see_saw_cost=0.4,
             unresolved_leap_cost=1.0,

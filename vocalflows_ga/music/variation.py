@@ -108,7 +108,7 @@ def loosen(
     )
     rhythm, style = None, arrangement.style
     for index in rng.permutation(sorted(syllables - locked)):
-        longest = style.final_seconds[0] if index == len(melody) - 1 else style.longest_seconds
+        longest = arrangement.final_seconds[0] if index == len(melody) - 1 else style.longest_seconds
         if arrangement.seconds(guide[index].length) >= longest:
             continue
         wider = (*guide[:index], replace(guide[index], must_lengthen=True), *guide[index + 1 :])
