@@ -25,7 +25,7 @@ class DrawSettings:
     # A line keeps within this multiple of its usual length, plus a bar; further bars are rests.
     greatest_stretch: float = 1.5
     longest_gap: int = 6 * TICKS_PER_QUARTER
-    rhyme_cost: float = 7.0  # for landing a rhyme on another beat than its partner
+    rhyme_cost: float = 9.0  # for landing a rhyme on another beat than its partner
     # A hint holds a syllable to its place this much less firmly than to its gap.
     place_pull_share: float = 0.5
     shortest_melisma_seconds: float = 0.16
@@ -116,7 +116,8 @@ def draw_rhythm(
         costs = _from(steps[index - 1], places, path[-1]) + onward[index]
         open_places = np.flatnonzero(np.isfinite(costs))
         ticks = read[open_places]
-        own = costs_of(so_far.choice(ticks)) + style.rhythm_costs(so_far.onsets[-1], ticks, grid.meter)
+        own = costs_of(so_far.choice(ticks)) / style.rhythm_temperature
+        own += style.rhythm_costs(so_far.onsets[-1], ticks, grid.meter)
         path.append(int(open_places[pick(own / temperature + costs[open_places], rng)]))
         so_far.add(int(read[path[-1]]))
     ends = _from(steps[-1], places, path[-1]) + _release_costs(

@@ -7,7 +7,7 @@ import numpy as np
 
 from vocalflows_data.errors import VocalFlowsError
 from vocalflows_ga.music.model import Costs
-from vocalflows_ga.music.notes import EIGHTH, Integers, Meter
+from vocalflows_ga.music.notes import EIGHTH, Accent, Integers, Meter
 
 # Within a syllable, a repeated pitch would be one note. This yields only to the rules of harmony.
 _SLURRED_REPEAT_COST = 30.0
@@ -49,6 +49,8 @@ class Style:
     melisma: float
     sixteenth_cost: float = 0.0
     slow_cost: float = 0.0  # for each doubling of a syllable's time
+    hold_cost: float = 0.0  # for a syllable of two beats or more
+    weak_beat_cost: float = 0.0
     pickup_cost: float = 0.0
     first_beat_cost: float = 0.0  # for starting a line on a beat
     syncopation_cost: float = 0.0  # for an off-beat note that is held across a beat
@@ -57,7 +59,9 @@ class Style:
     short_final_cost: float = 0.0  # for each halving of the time that is left for the last note
     landing_cost: float = 0.0  # for a last word that is not on the downbeat
     echo_pull: float = 0.0  # for each departure from the rhythm of an earlier line of as many syllables
-    pitch_temperature: float = 1.0  # above 1, tunes repeat themselves less than the sheets do
+    # Above 1, rhythms and tunes repeat themselves less than the model would have them, and below it more.
+    rhythm_temperature: float = 1.0
+    pitch_temperature: float = 1.0
     # By semitones, from none up, where the last stands for all larger ones.
     interval_cost: tuple[float, ...] = (0.0,)
     see_saw_cost: float = 0.0  # for going straight back to the note before
@@ -88,6 +92,8 @@ class Style:
         beat = meter.beats.step
         return np.asarray(
             self.sixteenth_cost * (following % EIGHTH > 0)
+            + self.hold_cost * (following - onset >= 2 * beat)
+            + self.weak_beat_cost * (meter.accents(following) == Accent.BEAT)
             + self.slow_cost * np.log2(following - onset)
             + self.syncopation_cost * (onset % beat > 0) * (following - onset > -onset % beat)
         )
@@ -111,24 +117,28 @@ STYLES = {
         Style(
             name="ballad",
             bpm=72,
-            below_voice=6,
+            below_voice=7,
             above_voice=8,
-            syllable_beats=0.92,
+            syllable_beats=0.94,
             line_beats=3.1,
             double_time_below=56,
-            longest_seconds=1.7,
+            longest_seconds=2.6,
             final_seconds=(3.0, 3.8),
-            melisma=0.04,
+            melisma=0.06,
             # The breath, the diction and the key forbid much that the sheets do. These costs make up for it.
-            sixteenth_cost=-0.4,
-            slow_cost=-0.15,
-            pickup_cost=0.25,
-            same_start_cost=0.3,
-            misstress_cost=0.5,
-            short_final_cost=1.2,
-            landing_cost=0.7,
-            echo_pull=1.1,
-            interval_cost=(0.0, -0.5, 0.15, -0.05, -0.1, 0.0),
+            rhythm_temperature=0.85,
+            sixteenth_cost=-0.75,
+            slow_cost=-0.05,
+            weak_beat_cost=0.3,
+            syncopation_cost=0.5,
+            hold_cost=-0.8,
+            pickup_cost=0.15,
+            same_start_cost=0.2,
+            misstress_cost=0.7,
+            short_final_cost=1.5,
+            landing_cost=0.3,
+            echo_pull=1.3,
+            interval_cost=(0.1, -0.4, 0.1, -0.1, -0.15, 0.0, 0.3, -0.05, 0.0),
             see_saw_cost=0.4,
             register_cost=-0.08,
             vibrato_cents=30.0,
@@ -140,22 +150,23 @@ STYLES = {
             below_voice=6,
             above_voice=7,
             syllable_beats=0.55,
-            line_beats=2.7,
+            line_beats=2.6,
             stretch=1.1,
             double_time_below=76,
             longest_seconds=1.0,
             final_seconds=(0.6, 1.2),
             least_share=0.75,
             melisma=0.3,
-            slow_cost=0.25,
+            slow_cost=0.2,
             pickup_cost=0.4,
-            pitch_temperature=1.2,
-            first_beat_cost=2.5,
-            syncopation_cost=-1.2,
+            rhythm_temperature=1.2,
+            pitch_temperature=1.3,
+            first_beat_cost=2.9,
+            syncopation_cost=-0.7,
             same_start_cost=2.0,
             misstress_cost=0.4,
             short_final_cost=2.0,
-            interval_cost=(-0.15, -0.25, 0.0, 0.8, 0.8, 0.1, 1.0, 0.2, 1.3, 1.3, 2.0),
+            interval_cost=(-0.15, -0.2, -0.1, 0.8, 0.8, 0.4, 1.0, 0.1, 0.6, 0.6, 1.2),
             drone_notes=3,
             see_saw_cost=0.4,
             unresolved_leap_cost=1.0,
