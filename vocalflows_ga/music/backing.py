@@ -49,7 +49,7 @@ class BackingSettings:
     pitches: tuple[int, int] = (36, 88)
     peak_ratio: float = 3.0  # of a partial to the spectrum around it
     least_pitched: float = 0.04  # the partials' share of the spectrum, times their agreement in tuning
-    # Temperley's profiles (1999), with the partials of each degree added as by Gómez (2006).
+    # Temperley's profiles. Each degree's third partial, a fifth up, is added to them.
     major: tuple[float, ...] = (5.0, 2.0, 3.5, 2.0, 4.5, 4.0, 2.0, 4.5, 2.0, 3.5, 1.5, 4.0)
     minor: tuple[float, ...] = (5.0, 2.0, 3.5, 4.5, 2.0, 4.0, 2.0, 4.5, 3.5, 2.0, 1.5, 4.0)
     fifth_partial: float = 0.2

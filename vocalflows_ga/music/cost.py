@@ -28,7 +28,7 @@ class Rules:
     # Where a note is held into another chord, or its line comes again over another.
     off_later_chord: float = 2.5
     long_note: int = 2 * TICKS_PER_QUARTER
-    closing_off_tonic: float = 4.0
+    closing_off_tonic: float = 7.0
     # A chorus lies this many semitones above the middle of the range and the rest below it, held there at
     # this cost for each semitone to the other side.
     lift: int = 2
