@@ -11,11 +11,11 @@ import numpy as np
 from vocalflows_bench.takes import RECORD, SourceSegment, TakeRecord, TakesRecord
 from vocalflows_data.errors import VocalFlowsError, require_between
 from vocalflows_data.pronunciation import PHONEMES
-from vocalflows_ga.lyric import Phrase, read_lyric, saved_lyric
-from vocalflows_ga.music import Arrangement
-from vocalflows_ga.music.editing import joined, reworded
+from vocalflows_ga.lyric import Phrase, read_lyric, saved_lyric, sections_of
+from vocalflows_ga.music import Arrangement, Melody
+from vocalflows_ga.music.editing import joined, retimed, reworded
 from vocalflows_ga.music.notes import moved
-from vocalflows_ga.music.notices import hurried_syllables, voice_notices
+from vocalflows_ga.music.notices import chord_notices, hurried_syllables, voice_notices
 from vocalflows_ga.search.evolve import Seed
 from vocalflows_ga.search.pool import SegmentPool
 from vocalflows_ga.takes import saved_arrangement, saved_melodies
@@ -80,43 +80,53 @@ class Draft:
         take = tuple(Seed(seed.segments, melody) for seed, melody in zip(seeds, melodies, strict=True))
         return replace(self, takes=(take,), notices=(*self.notices, *notices))._with_true_repeats()
 
-    def reworded(self, lyric: str) -> "Draft":
+    def reworded(self, lyric: str, rng: np.random.Generator) -> "Draft":
         lines = read_lyric(lyric)
         if len(lines) != len(self.lines):
             raise VocalFlowsError(
                 f"The new lyric has {len(lines)} lines, and the takes have {len(self.lines)}: "
                 "give the whole lyric, with a line for each of theirs."
             )
-        takes = tuple(tuple(map(self._reworded, range(len(lines)), lines, take)) for take in self.takes)
-        draft = replace(self, lyric=lyric, lines=lines, takes=takes)
-        if not self.arrangement:
-            return draft
-        if any(after > before for before, after in zip(self._hurried(), draft._hurried(), strict=True)):
-            notice = (
-                "Some of the new syllables are hurried, and may be unclear: --redo gives a line a new tune."
+        takes, notices, refusals, arrangement = [], list[str](), list[str](), self.arrangement
+        for take in self.takes:
+            melodies = [seed.melody for seed in take]
+            try:
+                notices += self._fit(melodies, lines, arrangement, rng) if arrangement else []
+            except VocalFlowsError as error:
+                refusals.append(str(error))
+                continue
+            takes.append(tuple(map(Seed, map(_kept_segments, self.lines, lines, take), melodies)))
+        if not takes:
+            raise VocalFlowsError(refusals[0])
+        if refusals:
+            notices.append(f"The new words do not fit {len(refusals)} of the takes, which are left out.")
+        if arrangement and sections_of(lines) != sections_of(self.lines):
+            notices.append("The new lyric has other sections, but the music keeps the old ones.")
+        if arrangement and arrangement.tune:
+            arrangement = replace(arrangement, tune=tuple(seed.melody for seed in takes[0]))
+        return Draft(lyric, lines, arrangement, tuple(takes), (*self.notices, *notices))._with_true_repeats()
+
+    def _fit(
+        self,
+        melodies: list[Melody],
+        lines: Sequence[Phrase],
+        arrangement: Arrangement,
+        rng: np.random.Generator,
+    ) -> list[str]:
+        """Changes one take's `melodies` for the new `lines`, and returns what to say about that."""
+        notices = []
+        for line, (old, new, melody) in enumerate(zip(self.lines, lines, melodies.copy(), strict=True)):
+            fitted = reworded(old.words, new.words, melody, arrangement)
+            melodies[line] = fitted or retimed(new.words, melodies, arrangement, line, rng)
+            before, after = (
+                hurried_syllables([own.words], [sung], arrangement)
+                for own, sung in ((old, melody), (new, melodies[line]))
             )
-            draft = replace(draft, notices=(*draft.notices, notice))
-        tune = self.arrangement.tune and tuple(seed.melody for seed in takes[0])
-        return replace(draft, arrangement=replace(self.arrangement, tune=tune))._with_true_repeats()
-
-    def _reworded(self, line: int, new: Phrase, seed: Seed) -> Seed:
-        old, segments = self.lines[line], list[int | None]([None] * len(new.phonemes))
-        for start, place, size in SequenceMatcher(
-            None, old.words, new.words, autojunk=False
-        ).get_matching_blocks():
-            for at in range(size):
-                segments[new.word_phonemes[place + at]] = seed.segments[old.word_phonemes[start + at]]
-        if not self.arrangement or old == new:
-            return Seed(tuple(segments), seed.melody)
-        return Seed(tuple(segments), reworded(old.words, new.words, seed.melody, self.arrangement, line))
-
-    def _hurried(self) -> list[int]:
-        words, arrangement = [line.words for line in self.lines], self.arrangement
-        return [
-            hurried_syllables(words, [s.melody for s in take], arrangement)
-            for take in self.takes
-            if arrangement
-        ]
+            if not fitted:
+                notices.append(f"Line {line + 1} gets a new rhythm where its notes are too short to split.")
+            elif after > before:
+                notices.append(f"Line {line + 1} now hurries some syllables, which may be unclear.")
+        return notices
 
     def transposed(self, semitones: int, voice_pitch: float) -> "Draft":
         require_between("transposition", semitones, -_FURTHEST_TRANSPOSITION, _FURTHEST_TRANSPOSITION)
@@ -129,7 +139,9 @@ class Draft:
             tuple(Seed(s.segments, moved(s.melody, semitones=semitones)) for s in take) for take in self.takes
         )
         # The old notices name the old key, chords and range.
-        arrangement = replace(arrangement, notices=tuple(voice_notices(arrangement, voice_pitch)))
+        arrangement = replace(
+            arrangement, notices=(*chord_notices(arrangement), *voice_notices(arrangement, voice_pitch))
+        )
         return replace(self, arrangement=arrangement, takes=takes)
 
     def _with_true_repeats(self) -> "Draft":
@@ -146,6 +158,16 @@ class Draft:
 
         repeats = tuple(pair for pair in arrangement.repeats if still_repeats(*pair))
         return replace(self, arrangement=replace(arrangement, repeats=repeats))
+
+
+def _kept_segments(old: Phrase, new: Phrase, seed: Seed) -> tuple[int | None, ...]:
+    segments: list[int | None] = [None] * len(new.phonemes)
+    for start, place, size in SequenceMatcher(
+        None, old.words, new.words, autojunk=False
+    ).get_matching_blocks():
+        for at in range(size):
+            segments[new.word_phonemes[place + at]] = seed.segments[old.word_phonemes[start + at]]
+    return tuple(segments)
 
 
 def _seeds(

@@ -109,7 +109,7 @@ def refine(
     bank = bank if isinstance(bank, Bank) else open_bank(bank or place_of(origin.bank, "--bank"))
     pool, rng = choose_pool(bank, origin.voice), np.random.default_rng(seed)
     draft, picks = _opened(record, like, pick, pool, rng)
-    draft = draft if words is None else draft.reworded(words)
+    draft = draft if words is None else draft.reworded(words, rng)
     draft = draft if transpose is None else draft.transposed(transpose, pool.pitch)
 
     kept, redone = _kept_words(draft, keep), _redone_lines(draft, redo, by_default=not only_edits)
@@ -117,7 +117,6 @@ def refine(
     seeds: Sequence[Sequence[Seed]]
     if only_edits:
         wanted = min(takes or MAX_TAKES, len(draft.takes))
-        check_output(wanted, out, force)
         seeds, evolve = (
             list(zip(*draft.takes[:wanted], strict=True)),
             replace(evolve, loosen=0, most_shared=0.99),
@@ -158,6 +157,10 @@ def refine(
         **{name: value for name, value in edits.items() if value},
     }
     notices = [*draft.notices, *notices_for(search, found, most_shared=1)]
+    for number in redo:
+        old = {take[number - 1].melody for take in draft.takes}
+        if draft.arrangement and stray != 0 and all(take.genomes[number - 1].melody in old for take in found):
+            notices.append(f"Line {number} has new sounds only: its tune is given, or has no room to change.")
     if loop and draft.arrangement:
         notices += backing_notices(loop, draft.arrangement)
     notices, calls = list(dict.fromkeys(notices)), search.recognizer_calls
@@ -184,12 +187,12 @@ def _opened(
 
 
 def _redone_lines(draft: Draft, redo: Sequence[int], *, by_default: bool) -> set[int]:
-    """With their repeats."""
+    """The lines to redo with their repeats. If none is named: all `by_default`, and otherwise none."""
     for number in redo:
         require_between("line to redo", number, 1, len(draft.lines))
-    return {use for number in redo for use in draft.uses(number - 1)} or set(
-        range(len(draft.lines) * by_default)
-    )
+    if by_default and not redo:
+        return set(range(len(draft.lines)))
+    return {use for number in redo for use in draft.uses(number - 1)}
 
 
 def _locked_words(draft: Draft, kept: _Words, redone: set[int]) -> _Words:

@@ -130,7 +130,7 @@ def _write_take(out: OutputFolder, take: Take, number: int, backing: Track | Non
     if arrangement := renderer.arrangement:
         score = [line.words for line in renderer.lines], melodies, arrangement
         title = f"{renderer.lines[0].text} (take {number})"
-        downbeat = backing.heard(arrangement.meter, arrangement.bpm).downbeat if backing else 0.0
+        downbeat = backing.downbeat(arrangement.meter, arrangement.bpm) if backing else None
         mixed = preview(
             audio, take.rate, arrangement, backing.samples if backing else None, downbeat=downbeat
         )

@@ -98,6 +98,28 @@ def test_new_words_keep_the_tune_the_chords_and_the_other_words_sounds(song, edi
     assert len(refine(tmp_path, 1, takes=1, generations=0)) == 1
 
 
+def test_a_rap_line_whose_notes_cannot_be_split_gets_a_new_rhythm(mock_ctc, tmp_path):
+    lyric = "I got change\nand every window held a piece of night"
+    options = {"seed": 0, "generations": 0, "recognizer": mock_ctc}
+    suggest(lyric, style="rap", bars=1, feel="straight", takes=4, out=tmp_path, **options)
+    takes = refine(
+        tmp_path, lyric=lyric.replace("I got change", "I got a pocket full of paper money"), **options
+    )
+    assert "Line 1 gets a new rhythm" in " ".join(takes.notices)
+    for take in takes:
+        assert_valid(
+            [line.words for line in take.renderer.lines],
+            [g.melody for g in take.genomes],
+            take.renderer.arrangement,
+        )
+
+
+def test_a_line_whose_tune_cannot_be_redone_says_so(song, mock_ctc, tmp_path):
+    options = {"takes": 1, "generations": 0, "recognizer": mock_ctc}
+    suggest(LYRIC, melody=song[1] / "take-01.mid", out=tmp_path, **options)
+    assert "Line 2 has new sounds only" in " ".join(refine(tmp_path, redo=2, **options).notices)
+
+
 def test_transposing_moves_the_notes_the_key_and_the_chords(song, tmp_path, capsys):
     assert main(["refine", str(song[1]), "--like", "2", "--transpose", "-3", "--out", str(tmp_path)]) == 0
     record = read_takes(tmp_path)
@@ -138,9 +160,7 @@ WORDS = st.lists(
 def test_any_words_are_sung_on_the_old_pitches_in_the_old_time(old, new, style, seed):
     (words,), arrangement, [(melody,)] = composed(" ".join(old), count=1, style=style, seed=seed)
     other = pronounce_line(" ".join(new))
-    try:
-        fitted = reworded(words, other, melody, arrangement, 0)
-    except VocalFlowsError:
+    if not (fitted := reworded(words, other, melody, arrangement)):
         assert sum(len(word.syllables) for word in other) > len(notes_of(melody))
         return
     before, after = notes_of(melody), notes_of(fitted)

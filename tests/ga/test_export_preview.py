@@ -66,6 +66,13 @@ def test_the_downbeat_of_every_pass_falls_on_a_bar_line(lead_in):
     assert np.flatnonzero(np.abs(under) > 1e-3).tolist() == [bar * BAR for bar in range(lead_in, 8, 2)]
 
 
+@pytest.mark.parametrize(("before", "after"), [(0, 0.42), (1.25, 0), (0.2, 0.6), (1, 1), (0, 1)])
+def test_silence_around_a_loop_does_not_put_it_out_of_time(before, after):
+    loop = np.pad(tone(0.5, 4 * BAR), (round(before * BAR), round(after * BAR)))
+    under = under_the_voice(arrangement_of(), loop, downbeat=before * BAR / RATE)
+    np.testing.assert_allclose(under[100 : 3 * BAR], under[4 * BAR + 100 : 7 * BAR], atol=1e-6)
+
+
 def test_any_other_loop_keeps_its_own_length():
     under = under_the_voice(arrangement_of(), tone(0.5, 11_111))
     np.testing.assert_allclose(under[:11_111], under[55_555:66_666], atol=1e-6)

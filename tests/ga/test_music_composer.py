@@ -280,7 +280,7 @@ def test_surplus_bars_are_rests():
 
 def test_random_notes_cost_far_more_than_composed_ones():
     (words,), arrangement, takes = composed(RIVER)
-    rng, pitches = np.random.default_rng(0), arrangement.key.pitches(52, 63)
+    rng, pitches = np.random.default_rng(0), [52, 54, 55, 57, 59, 60, 62]
     costs = []
     for _ in range(30):
         onsets = (6 * np.cumsum(rng.integers(1, 7, size=7))).tolist()
@@ -343,15 +343,24 @@ def test_bad_options_get_one_sentence(options, message):
     assert ". " not in str(raised.value)
 
 
+@pytest.mark.parametrize(
+    ("lyric", "chords", "notice"),
+    [
+        (RIVER, "Am F C G", "too short to reach some of the chords: C G."),
+        ("[Verse]\nhold on\n[Chorus]\ntake me home", "Am F C G", "chords: F C G."),
+        (f"{RIVER}\n[Chorus]\n{RIVER} now", "Am; chorus: F G C", "chords: C."),
+        (RIVER, "Dm Bb; verse: Am F", "chords: Dm Bb."),
+        (f"{RIVER}\n[Bridge]\noh", "verse: Am F", "no chords for Bridge."),
+        (RIVER, "| C G Am F |", "is one bar"),
+    ],
+)
+def test_chords_that_may_not_do_what_was_meant_get_a_notice(lyric, chords, notice):
+    (given,) = composed(lyric, count=1, chords=chords, bars=None if "hold" in lyric else 2)[1].notices
+    assert notice in given
+
+
 def test_notices_name_what_will_sound_wrong():
     assert composed(RIVER, count=1)[1].notices == ()
     assert "No note of F#" in composed(RIVER, count=1, range="G3-A3", chords="C F#")[1].notices[0]
-    assert composed(RIVER, count=1, chords="Am F C G")[1].notices == (
-        "The lyric lasts 2 of the chords' 4 bars, so it does not reach C G.",
-    )
     assert composed(*VERSE, count=1, chords="Am F C G")[1].notices == ()
-    assert (
-        "Chorus lasts 1"
-        in composed(RIVER, "[Chorus]", "let it rain on me", count=1, chords="Am; chorus: F G C")[1].notices[0]
-    )
     assert "21 semitones above" in composed(RIVER, count=1, range="C5-C6")[1].notices[0]

@@ -5,13 +5,14 @@ import numpy as np
 import pytest
 
 from tests.ga.saved_takes import saved_and_read
-from tests.ga.synthetic_music import hum
+from tests.ga.synthetic_music import hum, loop
 from vocalflows_data.audio.codec import encode_audio
 from vocalflows_data.errors import VocalFlowsError
 from vocalflows_data.pronunciation import pronounce_line
 from vocalflows_ga.export import midi_bytes
-from vocalflows_ga.music import STYLES, MusicOptions, Note, arrange, compose, notes_of, tune_of, vary
+from vocalflows_ga.music import STYLES, Meter, MusicOptions, Note, arrange, compose, notes_of, tune_of, vary
 from vocalflows_ga.music.midi_tune import read_tune
+from vocalflows_ga.music.track import Track
 
 PITCHES = [57, 59, 60, 62, 60, 57]
 
@@ -204,6 +205,22 @@ def test_only_the_notes_of_the_typed_words_are_sung(save):
 def test_a_tune_waits_for_its_start_bar(save):
     arrangement = arranged(save(track(quarters(PITCHES, start=0))), start_bar=3)
     assert (arrangement.tune[0][0][0].onset, arrangement.lead_in_bars) == (192, 0)
+    assert arranged(save(track(quarters(PITCHES, start=15))), start_bar=5).tune[0][0][0].onset == 15 * 24
+
+
+def test_a_line_that_must_cross_a_rest_gets_a_notice(save):
+    path = save(track(quarters([57, 59, 60, 62]) + quarters([60, 59, 57, 55], start=7)))
+    assert "Line 1 is sung across a rest" in arranged(path, "hold on to my hand", "take me home").notices[0]
+
+
+def test_a_backing_is_heard_in_the_tunes_meter_and_does_not_hide_its_key(save):
+    meter = [(0, "time_signature", {"numerator": 6, "denominator": 8})]
+    options = MusicOptions(melody=save(track(quarters([62, 66, 61, 66, 69, 62]), meter)))
+    backing = Track(loop(90, "Am F C G", meter=Meter(6, 8)), 22_050)
+    lines = [pronounce_line("the river runs away")]
+    arrangement = arrange(lines, options, 57.0, np.random.default_rng(0), backing=backing)
+    assert arrangement.bpm in (90, 180) and str(arrangement.key) == "D major"
+    assert any("may clash" in notice for notice in arrangement.notices)
 
 
 def test_a_hum_is_sung_and_its_long_notes_are_split_among_more_syllables(tmp_path):

@@ -53,7 +53,7 @@ def test_every_key_reads_back_and_spells_every_pitch(letter, accidental, mode):
     key = parse_key(f"{letter}{accidental} {mode}")
     assert parse_key(str(key)) == key
     assert key.pitch_classes[0] == (NATURALS[letter] + {"": 0, "#": 1, "b": -1}[accidental]) % 12
-    assert len({key.spell(midi)[0][0] for midi in key.pitches(48, 59)}) == 7
+    assert len({key.spell(midi)[0][0] for midi in key.pitch_classes}) == 7
     for midi in range(48, 60):
         name, octave = key.spell(midi)
         assert 12 * (octave + 1) + NATURALS[name[0]] + name.count("#") - name.count("b") == midi
@@ -85,6 +85,8 @@ def test_chords_may_be_parted_in_many_ways(typed):
         ("C % F", ["C", "C", "F"]),
         ("C / / G | . Am", ["C C C G", "G Am"]),
         ("|: C | G :| F", ["C", "G", "C", "G", "F"]),
+        ("C - - G | Am - F | C - G -", ["C C C G", "Am F", "C C G G"]),
+        ("(Am F) (N.C.) CO7 CMIN7B5 Cmaj11", ["Am", "F", "N.C.", "Cdim7", "Cm7b5", "Cmaj11"]),
         ("C- F-", ["Cm", "Fm"]),
         ("C-7 F- | Bb-/F", ["Cm7 Fm", "Bbm/F"]),
         ("D-7-G7-C", ["Dm7", "G7", "C"]),
@@ -139,6 +141,18 @@ def test_chords_share_their_bar_by_beats(meter, typed, ticks):
 def test_sections_may_have_their_own_chords(typed):
     chart = {name: chords_text(bars) for name, bars in parse_chart(typed).items()}
     assert chart == {"": "G", "Verse 2": "Am F", "Pre-chorus": "C D"}
+
+
+@pytest.mark.parametrize(
+    ("typed", "bars"), [("|: G7 | Cmaj7 :|", "G7 Cmaj7 G7 Cmaj7"), ("[Am][F] [Gsus4]", "Am F Gsus4")]
+)
+def test_a_chord_is_never_taken_for_a_label(typed, bars):
+    assert parse_chart(typed) == {"": parse_chords(bars)}
+
+
+def test_a_section_has_one_set_of_chords():
+    with pytest.raises(VocalFlowsError, match="given twice"):
+        parse_chart("Verse: Am F; verse: Dm")
 
 
 CHORDS = st.builds(

@@ -61,7 +61,7 @@ def add_suggest(commands: Commands) -> None:
     music.add_argument("--range", help="such as A2-E4")
     music.add_argument("--style", help="pop (the default), ballad or rap")
     music.add_argument("--chords", help='such as "Am F C G", "C G/B | Am F" or "Verse: Am F; Chorus: C G"')
-    music.add_argument("--feel", help="straight, swing or triplet (default: straight, and any in rap)")
+    music.add_argument("--feel", help="straight, swing or triplet (default: straight; rap takes vary)")
     music.add_argument("--start-bar", type=int, metavar="N", help="where the voice enters (default: 1)")
     music.add_argument("--melody", type=Path, metavar="FILE", help="sing this tune: MIDI, or hummed or sung")
 

@@ -9,6 +9,7 @@ from vocalflows_data.pronunciation.word import Word
 from vocalflows_ga.export.notation import FILE_TICKS, section_marks, sung_syllables, voicing
 from vocalflows_ga.music import TICKS_PER_QUARTER, Arrangement, Key, Melody
 from vocalflows_ga.music.notes import name_at_fifths
+from vocalflows_ga.music.tune import LEAD_IN_MARKER
 
 VOICE_PROGRAM = 53  # General MIDI's "Voice Oohs"
 VELOCITY, CHORD_VELOCITY = 90, 56
@@ -23,6 +24,7 @@ def midi_bytes(
 ) -> bytes:
     """A type 1 file of whole bars: tempo and sections, the voice with its lyrics, and any chords."""
     meter = arrangement.meter
+    marks = [(0, LEAD_IN_MARKER)] * arrangement.lead_in_bars + section_marks(arrangement)
     time = {"numerator": meter.count, "denominator": meter.unit, "clocks_per_click": meter.beats.step}
     conductor: list[_Event] = [
         (0, mido.MetaMessage("set_tempo", tempo=mido.bpm2tempo(arrangement.bpm))),
@@ -30,7 +32,7 @@ def midi_bytes(
         (0, mido.MetaMessage("key_signature", key=_signature(arrangement.key))),
         *(
             (bar * meter.bar_ticks, mido.MetaMessage("marker", text=name))
-            for bar, name in section_marks(arrangement)
+            for bar, name in sorted(marks, key=lambda mark: mark[0])
         ),
     ]
     voice: list[_Event] = [

@@ -13,8 +13,9 @@ _CLICK_SECONDS = 0.04
 _CLICK_OVER_CHORDS = 0.5
 _HARMONICS = (1.0, 0.35, 0.12)
 _ATTACK_SECONDS, _DECAY_SECONDS, _RELEASE_SECONDS = 0.02, 2.5, 0.06
-# A loop within this share of a bar of whole bars restarts on the bar line, and its tail rings on.
-_LOOP_TOLERANCE = 0.3
+# A loop this close to whole bars, as a share of its length, is restarted on the bar.
+_LOOP_TOLERANCE = 0.04
+_AUDIBLE_SHARE, _LATE_START_SECONDS = 0.05, 0.25
 _SEAM_SECONDS = 0.005
 # After the voice, a backing plays to its end if that comes this soon, and otherwise fades out.
 _LONGEST_OUTRO_SECONDS, _FADE_OUT_SECONDS = 30.0, 2.0
@@ -31,14 +32,15 @@ def preview(
     arrangement: Arrangement,
     backing: Samples | None = None,
     *,
-    downbeat: Seconds = 0.0,
+    downbeat: Seconds | None = None,
 ) -> Samples:
     """The dry mono `voice` over the `backing` (mono, same rate), else the chords, else a click.
 
-    The backing's first bar, which starts at `downbeat`, falls on the first bar after the lead-in.
+    The backing's first bar, which starts at `downbeat`, falls on the first bar after the lead-in. With a
+    `downbeat`, it is known to be in time with the take, and always repeats on a bar line.
     """
     if backing is not None and backing.any():
-        under = _looped(backing, round(downbeat * rate), len(voice), rate, arrangement)
+        under = _looped(backing, downbeat, len(voice), rate, arrangement)
     else:
         under = _synthesised(arrangement, rate)[: len(voice)]
     mix = np.pad(voice.astype(np.float32), (0, max(0, len(under) - len(voice))))
@@ -67,13 +69,25 @@ def _synthesised(arrangement: Arrangement, rate: int) -> Samples:
     return track
 
 
-def _looped(loop: Samples, downbeat: int, length: int, rate: int, arrangement: Arrangement) -> Samples:
-    """`loop` repeated for at least `length` samples."""
-    bar = arrangement.seconds(arrangement.meter.bar_ticks) * rate
-    # The music may start late in the file, or the loop may have been cut anywhere in its bar.
-    own = len(loop) - downbeat / 2
-    whole_bars = max(1, round(own / bar)) * bar
-    period = whole_bars if abs(own - whole_bars) <= _LOOP_TOLERANCE * bar + downbeat / 2 else len(loop)
+def _period(loop: Samples, bar: float, rate: int, *, has_beat: bool) -> float:
+    """The samples from the start of one pass to that of the next."""
+    whole_bars = max(1, round(len(loop) / bar))
+    fits = abs(len(loop) / bar - whole_bars) <= _LOOP_TOLERANCE * whole_bars
+    if not has_beat:
+        return whole_bars * bar if fits else len(loop)
+    sounding = np.flatnonzero(np.abs(loop) >= _AUDIBLE_SHARE * _peak(loop))
+    if not fits or sounding[0] > _LATE_START_SECONDS * rate:
+        whole_bars = max(1, round((sounding[-1] - sounding[0]) / bar))
+    # One bar more than some phrases of four is the last chord dying away, which rings on into the next pass.
+    return (whole_bars - (whole_bars > 1 and whole_bars % 4 == 1)) * bar
+
+
+def _looped(
+    loop: Samples, first: Seconds | None, length: int, rate: int, arrangement: Arrangement
+) -> Samples:
+    """`loop`, whose `first` downbeat may be known, repeated for at least `length` samples."""
+    bar, downbeat = arrangement.seconds(arrangement.meter.bar_ticks) * rate, round((first or 0) * rate)
+    period = _period(loop, bar, rate, has_beat=first is not None)
     repeat = loop.astype(np.float32)
     _fade(repeat, round(_SEAM_SECONDS * rate), round(_SEAM_SECONDS * rate))
     # Each start is rounded on its own, so that the error does not add up.

@@ -35,6 +35,7 @@ CHORD_KINDS = {
     "maj9": "major-ninth",
     "m9": "minor-ninth",
     "11": "dominant-11th",
+    "maj11": "major-11th",
     "m11": "minor-11th",
     "13": "dominant-13th",
     "maj13": "major-13th",

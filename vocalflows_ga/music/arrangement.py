@@ -98,18 +98,25 @@ class Arrangement:
         return len({section.is_chorus for section in self.sections}) == 2
 
     @cached_property
-    def chart(self) -> tuple[Bar, ...]:
-        """The chords of every bar, or nothing. A lead-in bar has the chord that follows it."""
-        chart: list[Bar] = []
+    def loop_places(self) -> list[tuple[tuple[Bar, ...], int]]:
+        """For every bar, the loop of chords that plays and the bars since it began, negative in a lead-in."""
+        places: list[tuple[tuple[Bar, ...], int]] = []
         loop, origin = self.chords, self.lead_in_bars
         stops = [*map(self.first_bar, self.sections[1:]), self.bars]
         for section, stop in zip(self.sections, stops, strict=True):
             if section.chords or loop is not self.chords:
                 loop, origin = section.chords or self.chords, self.first_bar(section)
-            for bar in range(len(chart), stop):
-                own = loop[(bar - origin) % len(loop)] if loop else (None,)
-                chart.append(loop[0][:1] if loop and bar < origin else own)
-        return tuple(chart) if any(map(any, chart)) else ()
+            places += [(loop, bar - origin) for bar in range(len(places), stop)]
+        return places
+
+    @cached_property
+    def chart(self) -> tuple[Bar, ...]:
+        """The chords of every bar, or nothing. A lead-in bar has the chord that follows it."""
+        chart = tuple(
+            (None,) if not loop else loop[0][:1] if since < 0 else loop[since % len(loop)]
+            for loop, since in self.loop_places
+        )
+        return chart if any(map(any, chart)) else ()
 
     @cached_property
     def _changes(self) -> list[list[tuple[int, Chord | None]]]:

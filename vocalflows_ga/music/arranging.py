@@ -11,18 +11,18 @@ import numpy as np
 from vocalflows_data.errors import VocalFlowsError, require_one_of
 from vocalflows_data.pronunciation.word import Word
 from vocalflows_ga.music.arrangement import Arrangement
-from vocalflows_ga.music.chords import Bar, changes_in, key_of_chords, parse_chart
-from vocalflows_ga.music.form import Section, first_uses, plain_name
+from vocalflows_ga.music.chords import Bar, changes_in, key_of_chords, parse_chart, plain_name
+from vocalflows_ga.music.form import Section, first_uses
 from vocalflows_ga.music.grid import FEELS, STRAIGHT, has_feels
 from vocalflows_ga.music.harmony import COMMON_KEYS, Key, parse_key
 from vocalflows_ga.music.layout import pause_ticks, with_bars
 from vocalflows_ga.music.midi_file import is_midi
 from vocalflows_ga.music.midi_tune import read_tune
-from vocalflows_ga.music.notes import Meter, Note, notes_of, parse_meter, parse_range
+from vocalflows_ga.music.notes import Note, moved, notes_of, parse_meter, parse_range
 from vocalflows_ga.music.notices import backing_notices, chord_notices, tune_notices, voice_notices
 from vocalflows_ga.music.prosody import DICTION, syllables_of
 from vocalflows_ga.music.styles import style_named
-from vocalflows_ga.music.tune import MAX_MINUTES, Tune
+from vocalflows_ga.music.tune import MAX_MINUTES, Tune, key_of_notes
 from vocalflows_ga.music.underlay import underlay, with_enough_notes
 
 if TYPE_CHECKING:
@@ -72,16 +72,19 @@ def arrange(
     _check(options)
     style, chart = style_named(options.style), {} if options.chords is None else parse_chart(options.chords)
     parts = _sections({0: "", **sections}, chart)
-    meter = None if options.meter is None else parse_meter(options.meter)
-    heard = backing.heard(meter or Meter()) if backing else None
+    melody = None if options.melody is None else Path(options.melody)
+    tune = read_tune(melody) if melody and is_midi(melody) else None
+    meter = parse_meter(options.meter if options.meter is not None else tune.meter if tune else "4/4")
+    heard = backing.heard(meter) if backing else None
     bpm = options.bpm if options.bpm is not None else heard.bpm if heard else None
-    tune = None if options.melody is None else _read_melody(Path(options.melody), bpm, meter or Meter())
-    meter = meter or (parse_meter(tune.meter) if tune else Meter())
+    if melody and not tune:
+        from vocalflows_ga.music.sung_tune import hear_tune  # loads the audio decoder and the pitch tracker
+
+        tune = hear_tune(melody, bpm=bpm, meter=meter)
     if options.feel not in (None, STRAIGHT) and not has_feels(meter):
         raise VocalFlowsError(f"{meter} already moves in eighths, so it has no {options.feel} feel.")
-    chords = [
-        chord for bars in chart.values() for bar in bars for _, chord in changes_in(bar, meter) if chord
-    ]
+    loops = dict.fromkeys(section.chords or chart.get("", ()) for section in parts)
+    chords = [chord for bars in loops for bar in bars for _, chord in changes_in(bar, meter) if chord]
 
     if options.range is not None:
         low, high = parse_range(options.range)
@@ -92,23 +95,23 @@ def arrange(
         key = parse_key(options.key)
     elif chords:
         key = key_of_chords(chords)
+    elif tune:
+        key = key_of_notes(tune.notes, heard.key) if heard and heard.key else tune.key
     else:
-        key = (heard and heard.key) or (tune.key if tune else _key_around((low + high) // 2, rng))
+        key = (heard and heard.key) or _key_around((low + high) // 2, rng)
     if bpm is None:
         bpm = _checked_tempo(tune.bpm, "The tune's tempo") if tune else style.bpm
     arrangement = Arrangement(
         key, float(bpm), meter, style, low, high, chart.get("", ()), 0, (), sections=parts
     )
 
+    notices: list[str] = []
     if tune:
         arrangement, notices = _with_tune(arrangement, lines, tune, options)
     else:
         repeats = tuple((line, first) for line, first in enumerate(first_uses(lines)) if first < line)
         arrangement = replace(arrangement, repeats=repeats, feel=options.feel)
-        arrangement, notices = (
-            with_bars(arrangement, [*map(syllables_of, lines)], options.bars, options.start_bar),
-            [],
-        )
+        arrangement = with_bars(arrangement, [*map(syllables_of, lines)], options.bars, options.start_bar)
     if backing:
         notices = [*backing_notices(backing, arrangement), *notices]
     notices += [*chord_notices(arrangement), *voice_notices(arrangement, voice_pitch)]
@@ -159,14 +162,6 @@ def _key_around(centre: int, rng: np.random.Generator) -> Key:
     return next(key for key in COMMON_KEYS if key.mode == mode and (centre - key.triad[0]) % 12 <= 4)
 
 
-def _read_melody(path: Path, bpm: float | None, meter: Meter) -> Tune:
-    if is_midi(path):
-        return read_tune(path)
-    from vocalflows_ga.music.sung_tune import hear_tune  # loads the audio decoder and the pitch tracker
-
-    return replace(hear_tune(path, bpm=bpm, meter=meter), is_sung=True)
-
-
 def _with_tune(
     arrangement: Arrangement, lines: _Lines, tune: Tune, options: MusicOptions
 ) -> tuple[Arrangement, list[str]]:
@@ -180,11 +175,12 @@ def _with_tune(
     if arrangement.seconds(notes[-1].end) > 60 * MAX_MINUTES:
         raise VocalFlowsError(f"The tune is longer than {MAX_MINUTES} minutes.")
     bar = arrangement.meter.bar_ticks
-    own_lead_in = int(tune.first_marker == bar and options.start_bar == 1)
-    delay = options.start_bar - 1 - (tune.first_marker == bar and options.start_bar > 1)
-    added = int(arrangement.seconds(notes[0].onset + delay * bar) < DICTION.before_first_vowel)
-    delayed = tuple(replace(note, onset=note.onset + (delay + added) * bar) for note in notes)
-    melodies = underlay(lines, replace(tune, notes=delayed), arrangement)
+    melodies = underlay(lines, replace(tune, notes=tuple(notes)), arrangement)
+    onset = melodies[0][0][0].onset
+    added = options.start_bar == 1 and arrangement.seconds(onset) < DICTION.before_first_vowel
+    # By default the tune keeps its own bars. A first note late in its bar is a pickup to the next.
+    delay = int(added) if options.start_bar == 1 else options.start_bar - 1 - (onset + bar // 2) // bar
+    melodies = tuple(moved(melody, ticks=delay * bar) for melody in melodies)
     pitches = [note.midi for melody in melodies for note in notes_of(melody)]
     arrangement = replace(
         arrangement,
@@ -195,7 +191,7 @@ def _with_tune(
             range(line[0][0].onset // bar, math.ceil(line[-1][-1].end / bar)) for line in melodies
         ),
         tune=melodies,
-        lead_in_bars=own_lead_in + added,
+        lead_in_bars=int(added or (tune.has_lead_in and options.start_bar == 1)),
     )
     notices = [*tune.notices, *tune_notices(arrangement, lines, tune)]
     if added:

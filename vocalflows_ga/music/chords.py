@@ -33,6 +33,7 @@ QUALITIES = {
     "maj9": (0, 4, 7, 11, 14),
     "m9": (0, 3, 7, 10, 14),
     "11": (0, 4, 7, 10, 14, 17),
+    "maj11": (0, 4, 7, 11, 14, 17),
     "m11": (0, 3, 7, 10, 14, 17),
     "13": (0, 4, 7, 10, 14, 21),
     "maj13": (0, 4, 7, 11, 14, 21),
@@ -66,7 +67,7 @@ _SPELLINGS = {
     r"^(min(or)?|mi|-)": "m",
     r"^(m?)(Δ|\^)(?!\d)": r"\1maj7",
     r"^(m?)(major|maj|ma(?!d)|M|Δ|\^)": r"\1maj",
-    r"^maj(?![79]|13)": "",
+    r"^maj(?![79]|1[13])": "",
     r"^[°o]": "dim",
     r"^[øØ]7?": "m7b5",
     r"^(\+|aug)([79])": r"\2#5",
@@ -150,22 +151,34 @@ def chords_text(bars: Sequence[Bar]) -> str:
     return f"| {' | '.join(texts)} |" if any(len(bar) > 1 for bar in bars) else " ".join(texts)
 
 
+def plain_name(name: str) -> str:
+    """Of a section, so that "Pre-chorus" is "prechorus"."""
+    return re.sub(r"[\W_]", "", name).lower()
+
+
 def parse_chart(text: str) -> dict[str, tuple[Bar, ...]]:
     """The bars after each label, as in "Verse: Am F; Chorus: C G". Those before any label are under ""."""
     if len(text) > MAX_CHARACTERS:
         raise VocalFlowsError(f"The chords are longer than the limit of {MAX_CHARACTERS:,} characters.")
-    unlabelled, *pieces = _LABEL.split(text)
-    chart = {"": parse_chords(unlabelled)} if unlabelled.strip() or not pieces else {}
-    for bracketed, label, chords in zip(pieces[::3], pieces[1::3], pieces[2::3], strict=True):
-        if (name := (bracketed or label).strip()) in chart:
+    text = _LABEL.sub(lambda label: f" {label[1]} " if label[1] and _chord(label[1]) else label[0], text)
+    labels = [label for label in _LABEL.finditer(text) if not _chord(label[1] or label[2])]
+    stops = [*(label.start() for label in labels), len(text)]
+    chart = {"": parse_chords(text[: stops[0]])} if text[: stops[0]].strip() or not labels else {}
+    for label, stop in zip(labels, stops[1:], strict=True):
+        if plain_name(name := (label[1] or label[2]).strip()) in map(plain_name, chart):
             raise VocalFlowsError(f'The chords of "{name}" are given twice.')
-        chart[name] = parse_chords(chords)
+        chart[name] = parse_chords(text[label.end() : stop])
     return chart
 
 
 def parse_chords(text: str) -> tuple[Bar, ...]:
     """With bar lines, the chords between two of them share a bar. Without, each chord has its own."""
     plain = plain_accidentals(text).replace("–", "-").replace("—", "-").replace("−", "-")
+    if "|" in plain:
+        # Dashes part chords, but in "C - - G" or "C - G -" they are beats.
+        plain = "|".join(
+            bar.replace(" -", " / ") if re.search(r" - +-| - *$", bar) else bar for bar in plain.split("|")
+        )
     bars: list[Bar] = []
     opening = 0  # of the stretch that a repeat sign plays again
     for piece in re.split(r"(\|+:|:\|+:?)|[|\n;]", plain) if "|" in plain else [plain]:
@@ -185,6 +198,9 @@ def _symbols(text: str, *, dashes_part: bool) -> list[str]:
     symbols = []
     for word in re.findall(r"(?:\([^()]*\)|[^\s,;])+", text):
         word = word.rstrip("-") if dashes_part else word
+        if re.fullmatch(r"\([^()]*\)", word) and not _NO_CHORD.fullmatch(word):
+            symbols += _symbols(word[1:-1], dashes_part=dashes_part)
+            continue
         parts = [word] if _chord(word) else re.split(r"-(?=[A-Ga-gNn%])", word)
         symbols += [part for part in parts if part.strip("-")]
     return symbols
@@ -209,17 +225,17 @@ def _bar(symbols: Sequence[str], earlier: Sequence[Bar], has_bar_lines: bool) ->
 
 
 def _chord(symbol: str) -> Chord | None:
-    # "a-b5" is two chords, and a chord in round brackets is still played.
-    written = _SYMBOL.fullmatch(symbol[1:-1] if symbol.startswith("(") and symbol.endswith(")") else symbol)
-    if not written or re.match("-b", written[2]):
+    # "a-b5" is two chords.
+    if not (written := _SYMBOL.fullmatch(symbol)) or written[2].startswith("-b"):
         return None
-    suffix = re.sub(r"[A-Za-z]{3,}", lambda word: word[0] if "mM" in word[0] else word[0].lower(), written[2])
-    for spelling, usual in _SPELLINGS.items():
-        suffix = re.sub(spelling, usual, suffix.replace("Maj", "maj"))
-    if not (read := _SUFFIX.fullmatch(suffix)):
-        return None
-    bass = written[3] and capitalised(written[3])
-    return Chord(capitalised(written[1]), read[1], bass, tuple(re.findall(_CHANGE, read[2])))
+    # Only the case of a lone M matters: "CM7" is major, and "CMIN7" minor.
+    for suffix in (written[2].replace("Maj", "maj"), written[2].lower()):
+        for spelling, usual in _SPELLINGS.items():
+            suffix = re.sub(spelling, usual, suffix)
+        if read := _SUFFIX.fullmatch(suffix):
+            bass = written[3] and capitalised(written[3])
+            return Chord(capitalised(written[1]), read[1], bass, tuple(re.findall(_CHANGE, read[2])))
+    return None
 
 
 def key_of_chords(chords: Sequence[Chord]) -> Key:

@@ -10,8 +10,8 @@ import numpy as np
 from vocalflows_data.errors import VocalFlowsError
 from vocalflows_data.pronunciation.word import Word
 from vocalflows_ga.music.arrangement import Arrangement
-from vocalflows_ga.music.draw import draw, guide_from
-from vocalflows_ga.music.layout import earliest_start, pause_ticks
+from vocalflows_ga.music.draw import Hint, draw, guide_from
+from vocalflows_ga.music.layout import boundaries, earliest_start, pause_ticks
 from vocalflows_ga.music.notes import TICKS_PER_QUARTER, Melody
 from vocalflows_ga.music.notices import hurried_syllables
 from vocalflows_ga.music.prosody import syllables_of, ticks_covering
@@ -19,13 +19,16 @@ from vocalflows_ga.music.underlay import refit
 from vocalflows_ga.music.variation import frame_around
 
 _MARGINS = (0, 1, 2, 1000)  # the words on each side of a change that may give up or take over notes
-_KEEP_COST = 12.0
+_TUNE_COST = 12.0  # for each departure from a tune that must get a new rhythm
 
 
 def reworded(
-    old: Sequence[Word], new: Sequence[Word], melody: Melody, arrangement: Arrangement, line: int
-) -> Melody:
-    """The words that stay keep their notes, unless those that change would be hurried."""
+    old: Sequence[Word], new: Sequence[Word], melody: Melody, arrangement: Arrangement
+) -> Melody | None:
+    """The words that stay keep their notes, unless those that change would be hurried.
+
+    None if the notes are too short to be split among the new syllables.
+    """
     old_starts, new_starts = ([0, *accumulate(len(w.syllables) for w in words)] for words in (old, new))
     syllables, fits = syllables_of(new), list[Melody]()
     for margin in _MARGINS:
@@ -40,11 +43,39 @@ def reworded(
             fitted[notes] = part
         else:
             fits.append(tuple(fitted))
-    if not fits:
+    return min(fits, key=lambda fit: hurried_syllables([new], [fit], arrangement), default=None)
+
+
+def retimed(
+    words: Sequence[Word],
+    melodies: Sequence[Melody],
+    arrangement: Arrangement,
+    line: int,
+    rng: np.random.Generator,
+) -> Melody:
+    """The pitches of one of a take's lines, in a new rhythm for more `words`, in the rests around it."""
+    melody, pause = melodies[line], pause_ticks(arrangement, is_last=line + 1 == len(melodies))
+    limit = melodies[line + 1][0][0].onset if line + 1 < len(melodies) else boundaries(arrangement)[-1]
+    frame = replace(
+        frame_around(words, melody, arrangement, line),
+        starts=_starts(melodies, arrangement, line),
+        end=limit - pause,
+    )
+    hints = guide_from(melody, 0)
+    nearest = np.linspace(0, len(hints) - 1, len(frame.context.syllables)).round().astype(int)
+    guide = tuple(Hint(hints[at].notes[:1], hints[at].gap, 0, _TUNE_COST, is_valid=False) for at in nearest)
+    if arrangement.tune or not (drawn := draw(frame, guide, rng, 1.0, 0.0)):
         raise VocalFlowsError(
-            f"Line {line + 1} now has more syllables ({len(syllables)}) than its tune can be split into."
+            f"Line {line + 1} now has more syllables ({len(guide)}) than its time can hold."
         )
-    return min(fits, key=lambda fit: hurried_syllables([new], [fit], arrangement))
+    return drawn
+
+
+def _starts(melodies: Sequence[Melody], arrangement: Arrangement, line: int) -> range:
+    """From as soon as the line before allows, up to where the line starts now."""
+    free = melodies[line - 1][-1][-1].end + pause_ticks(arrangement, is_last=False) if line else 0
+    start = melodies[line][0][0].onset
+    return range(min(start, max(free, earliest_start(arrangement, line))), start + 1)
 
 
 def joined(
@@ -59,7 +90,7 @@ def joined(
     def redrawn(line: int, starts: range, end: int | None = None) -> Melody | None:
         frame = frame_around(lines[line], fitted[line], arrangement, line)
         frame = replace(frame, starts=starts, end=end or frame.end)
-        return draw(frame, guide_from(fitted[line], _KEEP_COST), rng, 1.0, 0.0)
+        return draw(frame, guide_from(fitted[line], _TUNE_COST), rng, 1.0, 0.0)
 
     for line, words in enumerate(lines[:-1]):
         melody, limit = fitted[line], fitted[line + 1][0][0].onset
@@ -71,9 +102,7 @@ def joined(
         fitted[line] = (*melody[:-1], last)
         if end <= limit:
             continue
-        free = max(earliest_start(arrangement, line), fitted[line - 1][-1][-1].end + pause if line else 0)
-        start = melody[0][0].onset
-        if sooner := redrawn(line, range(min(free, start), start + 1), limit - pause):
+        if sooner := redrawn(line, _starts(fitted, arrangement, line), limit - pause):
             fitted[line] = sooner
         elif later := redrawn(line + 1, range(end + pause, end + pause + TICKS_PER_QUARTER)):
             fitted[line + 1] = later

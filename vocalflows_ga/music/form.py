@@ -1,13 +1,12 @@
 """A lyric's form: its sections, the lines that rhyme or repeat, and the bars that each line gets."""
 
 import math
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from vocalflows_data.pronunciation.word import Word
-from vocalflows_ga.music.chords import Bar
+from vocalflows_ga.music.chords import Bar, plain_name
 from vocalflows_ga.music.prosody import syllables_of
 
 LINES_RECALLED = 8
@@ -34,10 +33,6 @@ class Section:
     @property
     def is_chorus(self) -> bool:
         return self.kind in ("chorus", "refrain", "hook")
-
-
-def plain_name(name: str) -> str:
-    return re.sub(r"[\W_]", "", name).lower()
 
 
 @dataclass(frozen=True)

@@ -59,10 +59,6 @@ class Key:
     def triad(self) -> tuple[int, ...]:
         return self.pitch_classes[0:5:2]
 
-    def pitches(self, low: int, high: int) -> list[int]:
-        scale = self.pitch_classes
-        return [midi for midi in range(low, high + 1) if midi % 12 in scale]
-
     def transposed(self, semitones: int) -> "Key":
         """With the signature that has the fewest accidentals."""
         sharps = (self.sharps + 7 * semitones + 5) % 12 - 5 if semitones % 12 else self.sharps

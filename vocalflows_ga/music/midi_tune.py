@@ -14,7 +14,7 @@ from vocalflows_data.errors import VocalFlowsError
 from vocalflows_ga.music.harmony import parse_key
 from vocalflows_ga.music.midi_file import DEFAULT_TEMPO, Track, read_tracks
 from vocalflows_ga.music.notes import SIXTEENTH, TICKS_PER_QUARTER
-from vocalflows_ga.music.tune import Played, Tune, key_of_notes, quantised
+from vocalflows_ga.music.tune import LEAD_IN_MARKER, Played, Tune, key_of_notes, quantised
 
 DRUM_CHANNEL = 9
 LOWEST_PITCH = 21  # below the piano's keys, notes are switches for sampled instruments
@@ -57,7 +57,7 @@ def read_tune(path: Path) -> Tune:
         key=key_of_notes(notes, signatures[0] if signatures else None),
         changes_time=len(set(tempos)) > 1 or len(set(meters)) > 1,
         lyrics=_on_notes(_lyrics(track) or every_lyric, played),
-        first_marker=round(next((now for now, message in events if message.type == "marker"), 0)),
+        has_lead_in=any(not now and m.type == "marker" and m.text == LEAD_IN_MARKER for now, m in events),
     )
 
 

@@ -2,12 +2,12 @@
 
 import math
 from collections.abc import Sequence
+from itertools import pairwise
 from statistics import median
 
 from vocalflows_data.pronunciation.word import Word
 from vocalflows_ga.music.arrangement import Arrangement
 from vocalflows_ga.music.chords import chords_text
-from vocalflows_ga.music.form import spans_of
 from vocalflows_ga.music.notes import Melody, notes_of
 from vocalflows_ga.music.prosody import syllables_of
 from vocalflows_ga.music.track import Track
@@ -18,6 +18,8 @@ _MAX_SEMITONES_FROM_VOICE = 7
 _MAX_NOTES_PER_SYLLABLE = 3
 _SAME_TEMPO = 0.02
 _MOST_BARS_NAMED = 8
+_MANY_CHORDS = 4  # in a bar
+_PHRASE_REST_SECONDS = 0.35
 
 
 def backing_notices(backing: Track, arrangement: Arrangement) -> list[str]:
@@ -58,6 +60,16 @@ def tune_notices(arrangement: Arrangement, lines: Sequence[Sequence[Word]], tune
         )
     if rushed := hurried_syllables(lines, melodies, arrangement):
         notices.append(f"The tune hurries {rushed} of the syllables; a slower tempo would be clearer.")
+    for number, (melody, following) in enumerate(pairwise(melodies), 1):
+        rests = [after[0].onset - before[-1].end for before, after in pairwise(melody)]
+        gap = following[0][0].onset - melody[-1][0].onset
+        if arrangement.seconds(max(rests, default=0)) >= max(
+            _PHRASE_REST_SECONDS, arrangement.seconds(gap) / 2
+        ):
+            notices.append(
+                f"Line {number} is sung across a rest, as the tune's phrases do not match the lines."
+            )
+            break
     if notes > len(tune.notes):
         notices.append(
             f"The tune has {len(tune.notes)} notes for {syllables} syllables, so the longest are split."
@@ -72,25 +84,23 @@ def tune_notices(arrangement: Arrangement, lines: Sequence[Sequence[Word]], tune
 
 
 def chord_notices(arrangement: Arrangement) -> list[str]:
-    """Of the chords that the words do not reach, and of those that have no note in the range."""
-    reached: dict[tuple[str, str], int] = {}
-    loops = {}
-    for section, lines in spans_of(arrangement.sections, len(arrangement.line_bars)):
-        name = (section.name or "verse") if section.chords else "lyric"
-        loops[name, chords_text(section.chords)] = section.chords or arrangement.chords
-        bars = arrangement.line_bars[lines[-1]].stop - arrangement.first_bar(section)
-        before = reached.get((name, chords_text(section.chords)), 0)
-        reached[name, chords_text(section.chords)] = max(before, bars) if section.chords else before + bars
+    """Of chords that the words do not reach, that may have been meant otherwise, or that will clash."""
+    loops = dict.fromkeys([arrangement.chords, *(section.chords for section in arrangement.sections)])
+    places = (arrangement.loop_places[bar] for bars in arrangement.line_bars for bar in bars)
+    sung = {(loop, since % len(loop)) for loop, since in places if loop and since >= 0}
     notices = []
-    for (name, text), bars in reached.items():
-        loop = loops[name, text]
-        first = 0 if text else arrangement.first_bar(arrangement.sections[0]) - arrangement.lead_in_bars
-        missed = [loop[(max(0, first) + at) % len(loop)] for at in range(bars, len(loop))]
-        if any(map(any, missed)):
-            notices.append(
-                f"The {name} lasts {bars} of the chords' {len(loop)} bars, so it does not reach "
-                f"{chords_text(missed[:_MOST_BARS_NAMED])}{' and more' * (len(missed) > _MOST_BARS_NAMED)}."
-            )
+    for loop in loops:
+        reached = {bar for at, bar in enumerate(loop) if (loop, at) in sung}
+        if missed := list(dict.fromkeys(bar for bar in loop if any(bar) and bar not in reached)):
+            named = chords_text(missed[:_MOST_BARS_NAMED]) + " and more" * (len(missed) > _MOST_BARS_NAMED)
+            notices.append(f"The words are too short to reach some of the chords: {named}.")
+    bare = dict.fromkeys(section.name or "a stanza" for section in arrangement.sections if not section.chords)
+    if bare and arrangement.chart and not arrangement.chords:
+        notices.append(f"There are no chords for {', '.join(bare)}.")
+    if crowded := next((bar for loop in loops for bar in loop if len(set(bar)) >= _MANY_CHORDS), None):
+        notices.append(
+            f"{chords_text([crowded])} is one bar: leave out the bar lines to give each chord its own."
+        )
     singable = {midi % 12 for midi in range(arrangement.low, arrangement.high + 1)}
     chords = dict.fromkeys(chord for bar in arrangement.chart for chord in bar if chord)
     if not arrangement.tune and (apart := [str(c) for c in chords if singable.isdisjoint(c.pitch_classes)]):

@@ -77,7 +77,8 @@ def hear_tune(path: Path, *, bpm: float | None = None, meter: Meter = Meter()) -
     notes = quantised(line, ((SIXTEENTH, 0.0),))
     key = key_of_notes(notes)
     count = "1 note" if len(notes) == 1 else f"{len(notes):,} notes"
-    return Tune(notes, tempo, str(meter), key, (f"Heard {count} in {path.name}, at {tempo:g} bpm in {key}.",))
+    notice = f"Heard {count} in {path.name}, at {tempo:g} bpm in {key}."
+    return Tune(notes, tempo, str(meter), key, (notice,), is_sung=True)
 
 
 def sung_notes(samples: Samples) -> list[SungNote]:

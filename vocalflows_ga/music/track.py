@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
-from vocalflows_data.audio import Samples
+from vocalflows_data.audio import Samples, Seconds
 from vocalflows_ga.music.notes import Meter
 
 if TYPE_CHECKING:
@@ -25,3 +25,7 @@ class Track:
             found = self._heard[meter, bpm] = hear_backing(self.samples, self.rate, meter=meter, bpm=bpm)
             self._heard.setdefault((meter, found.bpm), found)
         return self._heard[meter, bpm]
+
+    def downbeat(self, meter: Meter, bpm: float) -> Seconds | None:
+        """The time of its first bar line at this tempo, or None if it has no beat."""
+        return self.heard(meter, bpm).downbeat if self.heard(meter).bpm else None

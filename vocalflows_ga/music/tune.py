@@ -10,6 +10,7 @@ from vocalflows_ga.music.notes import SIXTEENTH, TICKS_PER_QUARTER, Note
 
 MAX_NOTES = 5000  # setting a lyric under them takes memory by the square of their number
 MAX_MINUTES = 10
+LEAD_IN_MARKER = "Lead-in"
 # The grids that a beat may be on, in ticks, each with the ticks of error by which it must win.
 Grids = Sequence[tuple[int, float]]
 _GRIDS: Grids = ((6, 0.0), (8, 1.4), (3, 1.3), (4, 1.45), (1, 6.0))
@@ -22,7 +23,7 @@ class Tune:
     """One note at a time, with the tempo, meter and key in force at the first.
 
     `lyrics` has, for each note, the text that the file starts on it. It is empty if the file has none,
-    and a text that opens a line starts with a line break. `first_marker` is the tick of the first section.
+    and a text that opens a line starts with a line break. `has_lead_in`: its first bar is marked as one.
     """
 
     notes: tuple[Note, ...]
@@ -32,7 +33,7 @@ class Tune:
     notices: tuple[str, ...] = ()
     changes_time: bool = False
     lyrics: tuple[str, ...] = ()
-    first_marker: int = 0
+    has_lead_in: bool = False
     is_sung: bool = False
 
 

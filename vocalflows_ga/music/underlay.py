@@ -32,7 +32,7 @@ class UnderlayCosts:
     # Against the file's own lyrics: for leaving the note that has this very syllable, for starting one in
     # the midst of a melisma, and for singing on over the end of a line.
     unpinned: float = 100.0
-    in_melisma: float = 1.0
+    in_melisma: float = 2.5
     line_crossed: float = 4.0
 
 
@@ -93,8 +93,7 @@ def _pins(pieces: Sequence[str], lyrics: Sequence[str]) -> tuple[slice, dict[int
             if at in notes and typed[index]
         }
         return slice(notes[start], notes[places[-1]]), pins
-    starts = [note for note, text in enumerate(stored) if text]
-    return slice(None), dict(enumerate(starts)) if len(starts) == len(typed) else {}
+    return slice(None), {}
 
 
 def _cheapest_cuts(
