@@ -201,7 +201,7 @@ def _release_costs(
     if style.may_skip_breath and frame.line + 1 < len(arrangement.line_bars):
         latest = min(latest, frame.end - style.breath_seconds / arrangement.seconds(1))
     beats = np.abs(ends - min(latest, frame.end)) / TICKS_PER_QUARTER
-    return np.asarray(beats + 0.5 * (ends > latest) + 0.4 * (ends % EIGHTH > 0))
+    return np.asarray(beats + 1.0 * (ends > latest) + 0.4 * (ends % EIGHTH > 0))
 
 
 def _melisma(

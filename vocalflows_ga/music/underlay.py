@@ -26,9 +26,13 @@ class UnderlayCosts:
     # For each second of a rest that falls within a word, or between the words of a line.
     rest_in_word: float = 12.0
     rest_in_line: float = 2.0
+    phrase_crossed: float = 3.0  # besides, if the rest is long enough for a breath
+    repeat_in_melisma: float = 2.0  # a new note on the same pitch usually has a syllable
     line_without_breath: float = 4.0
+    line_on_short_note: float = 2.0  # one that is too short to take a breath from
     stress_off_the_beat: float = 0.4
-    rushed: float = 3.0
+    weak_on_strong_beat: float = 0.5
+    rushed: float = 2.0
     # Against the file's own lyrics: for leaving the note that has this very syllable, for starting one in
     # the midst of a melisma, and for singing on over the end of a line.
     unpinned: float = 100.0
@@ -37,6 +41,7 @@ class UnderlayCosts:
 
 
 COSTS = UnderlayCosts()
+_LONG_SECONDS = 1.0
 
 
 def underlay(lines: Sequence[Sequence[Word]], tune: Tune, arrangement: Arrangement) -> tuple[Melody, ...]:
@@ -109,7 +114,9 @@ def _cheapest_cuts(
     starts = tick * np.array([*(note.onset for note in notes), notes[-1].end])
     rest_after = starts[1:] - tick * np.array([note.end for note in notes])
     rest_before = np.concatenate([[0.0], np.cumsum(rest_after)])
-    off_the_beat = arrangement.meter.accents([note.onset for note in notes]) < Accent.BEAT
+    accents = arrangement.meter.accents([note.onset for note in notes])
+    ends_phrase = rest_after >= style.breath_seconds
+    repeats = np.cumsum([0, *(first.midi == second.midi for first, second in pairwise(notes))])
     in_melisma = np.array([not _letters(text) for text in lyrics] or [False] * len(notes))
     opens_line = np.array([*(text.startswith("\n") for text in lyrics or [""] * len(notes)), False])
 
@@ -120,6 +127,7 @@ def _cheapest_cuts(
     last, first = np.maximum(stop - 1, 0), np.maximum(stop - 1 - surplus, 0)
     bridged = COSTS.rest_in_word * (rest_before[last] - rest_before[first])
     bridged += COSTS.line_crossed * (opens_line.cumsum()[last] - opens_line.cumsum()[first])
+    bridged += COSTS.repeat_in_melisma * (repeats[last] - repeats[first])
     bridged += COSTS.in_melisma * in_melisma[first]
     shared = np.where(stop > surplus, bridged + COSTS.crowding * surplus**2, np.inf)
 
@@ -130,13 +138,19 @@ def _cheapest_cuts(
         if index in line_ends:
             breathless = np.maximum(0, 1 - rest_after[last] / style.breath_seconds) * ~opens_line[stop]
             cost += COSTS.final_melisma * surplus + COSTS.line_without_breath * breathless
+            cost += COSTS.line_on_short_note * np.maximum(
+                0, 1 - (starts[stop] - starts[last]) / _LONG_SECONDS
+            )
         else:
             rest_cost = COSTS.rest_in_line if syllable.ends_word else COSTS.rest_in_word
             cost += COSTS.melisma[syllable.stress] * surplus + rest_cost * rest_after[last]
-            cost += COSTS.line_crossed * opens_line[stop]
+            cost += COSTS.line_crossed * opens_line[stop] + COSTS.phrase_crossed * ends_phrase[last]
         if index in pins:
             cost += COSTS.unpinned * (first != pins[index])
-        cost += COSTS.stress_off_the_beat * (syllable.stress == Stress.STRONG) * off_the_beat[first]
+        if syllable.stress == Stress.STRONG:
+            cost += COSTS.stress_off_the_beat * (accents[first] < Accent.BEAT)
+        elif syllable.stress == Stress.WEAK:
+            cost += COSTS.weak_on_strong_beat * (accents[first] == Accent.STRONG_BEAT)
         seconds = starts[stop] - starts[first]
         cost += COSTS.rushed * np.maximum(0, 1 - seconds / syllable.clear_seconds(style))
         choices.append(cost.argmin(axis=1))
