@@ -19,7 +19,7 @@ _MAX_NOTES_PER_SYLLABLE = 3
 _SAME_TEMPO = 0.02
 _MOST_BARS_NAMED = 8
 _MANY_CHORDS = 4  # in a bar
-_PHRASE_REST_SECONDS = 0.35
+_PHRASE_REST_SECONDS = 0.5
 
 
 def backing_notices(backing: Track, arrangement: Arrangement) -> list[str]:

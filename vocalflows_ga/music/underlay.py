@@ -26,17 +26,17 @@ class UnderlayCosts:
     # For each second of a rest that falls within a word, or between the words of a line.
     rest_in_word: float = 12.0
     rest_in_line: float = 2.0
-    phrase_crossed: float = 3.0  # besides, if the rest is long enough for a breath
+    phrase_crossed: float = 3.0  # besides, if the rest lasts half a second
     repeat_in_melisma: float = 2.0  # a new note on the same pitch usually has a syllable
-    line_without_breath: float = 4.0
-    line_on_short_note: float = 2.0  # one that is too short to take a breath from
+    line_without_breath: float = 1.5
+    line_on_short_note: float = 4.0  # one that is too short to take a breath from
     stress_off_the_beat: float = 0.4
     weak_on_strong_beat: float = 0.5
     rushed: float = 2.0
     # Against the file's own lyrics: for leaving the note that has this very syllable, for starting one in
     # the midst of a melisma, and for singing on over the end of a line.
     unpinned: float = 100.0
-    in_melisma: float = 2.5
+    in_melisma: float = 5.0
     line_crossed: float = 4.0
 
 
@@ -115,7 +115,7 @@ def _cheapest_cuts(
     rest_after = starts[1:] - tick * np.array([note.end for note in notes])
     rest_before = np.concatenate([[0.0], np.cumsum(rest_after)])
     accents = arrangement.meter.accents([note.onset for note in notes])
-    ends_phrase = rest_after >= style.breath_seconds
+    ends_phrase = rest_after >= _LONG_SECONDS / 2
     repeats = np.cumsum([0, *(first.midi == second.midi for first, second in pairwise(notes))])
     in_melisma = np.array([not _letters(text) for text in lyrics] or [False] * len(notes))
     opens_line = np.array([*(text.startswith("\n") for text in lyrics or [""] * len(notes)), False])
