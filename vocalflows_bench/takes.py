@@ -113,6 +113,14 @@ class ArrangementRecord:
     repeats: tuple[tuple[int, int], ...] = ()
     feel: str | None = None
 
+    @property
+    def all_chords(self) -> str | None:
+        """With those of the sections, as `--chords` takes them."""
+        labelled = (
+            f"{section.name or 'Verse'}: {section.chords}" for section in self.sections if section.chords
+        )
+        return "; ".join(dict.fromkeys(filter(None, (self.chords, *labelled)))) or None
+
 
 @dataclass(frozen=True)
 class Origin:

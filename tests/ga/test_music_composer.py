@@ -316,6 +316,14 @@ def test_the_record_can_be_read_by_a_person():
     assert readable == ["Bb major", 90, "3/4", 2, "pop", "Eb3-E4", "Bb F7/A"]
 
 
+def test_the_records_chords_give_the_same_chart_again():
+    arrangement = composed(*SONG, count=1, chords="Am F; verse 2: C; chorus: F G | C")[1]
+    assert (
+        composed(*SONG, count=1, chords=arrangement_record(arrangement).all_chords)[1].chart
+        == arrangement.chart
+    )
+
+
 @pytest.mark.parametrize(
     ("options", "message"),
     [

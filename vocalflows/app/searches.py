@@ -104,7 +104,7 @@ class SearchQueue:
         record = read_takes(self.storage.entry(name))
         search = partial(suggest, record.lyric, takes=1, method="random")
         if music := record.arrangement:
-            search = partial(search, key=music.key, bpm=music.bpm, style=music.style, chords=music.chords)
+            search = partial(search, key=music.key, bpm=music.bpm, style=music.style, chords=music.all_chords)
         return self._make(search)
 
     def _make(self, search: Search) -> str:

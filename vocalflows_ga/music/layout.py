@@ -20,7 +20,7 @@ Lines = Sequence[Sequence[Syllable]]
 _COMPOUND_SHARE = 0.65  # of the usual time, since 6/8 moves in eighths
 _ROOM_TO_VARY = 1.15  # the time that a line wants, over the time in which it is just clear
 _OTHER_START_COST = 5.0  # for a line of a later verse that does not start as the first verse's did
-_HELD_SECONDS = 0.4
+_HELD_SECONDS, _HELD_ALONE_SECONDS = 0.4, 1.0
 _CRAMPED_COST = 2.0  # for each sixteenth by which a line lacks the time to be clear
 
 
@@ -67,10 +67,14 @@ def _least_ticks(syllables: Sequence[Syllable], arrangement: Arrangement, feel: 
     return SIXTEENTH * math.ceil(longest / SIXTEENTH)
 
 
-def _easy_ticks(syllables: Sequence[Syllable], arrangement: Arrangement) -> int:
-    """In which a line can also hold its last note and breathe. Rap may do without."""
+def _easy_ticks(syllables: Sequence[Syllable], arrangement: Arrangement, *, is_alone: bool) -> int:
+    """In which a line can also hold its last note and breathe. Rap may do without.
+
+    A line that is alone has no pace to keep with others, so it gets time for a full last note.
+    """
     style = arrangement.style
-    seconds = [*(each.least_seconds(style) for each in syllables), _HELD_SECONDS, style.breath_seconds]
+    held = min(arrangement.final_seconds[1], _HELD_ALONE_SECONDS) if is_alone else _HELD_SECONDS
+    seconds = [*(each.least_seconds(style) for each in syllables), held, style.breath_seconds]
     return 0 if style.may_skip_breath else sum(ticks_covering(each, arrangement.bpm) for each in seconds)
 
 
@@ -103,7 +107,7 @@ def with_bars(arrangement: Arrangement, lines: Lines, bars: int | None, start_ba
     needs[-1] = _least_ticks(lines[-1], arrangement, feel) + pause_ticks(arrangement, is_last=True)
     if bars is None:
         fewest = [
-            max(least, math.ceil(_easy_ticks(line, arrangement) / bar))
+            max(least, math.ceil(_easy_ticks(line, arrangement, is_alone=len(lines) == 1) / bar))
             for line, least in zip(lines, fewest, strict=True)
         ]
         spans, lead_in = _in_step(arrangement, lines, fewest), start_bar == 1
