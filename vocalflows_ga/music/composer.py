@@ -140,12 +140,17 @@ class _Composer:
     def _line(self, frame: Frame, guide: Guide, rivals: Sequence[Melody], count: int) -> Melody | None:
         """A later verse need only have a tune of its own: its first verse is unlike its rivals already."""
         arrangement, rng, follows = self._arrangement, self._rng, bool(guide and guide[0].pitch_pull)
-        tunes, best = set(map(tune_of, rivals)), None
+        tunes = set(map(tune_of, rivals))
+        best: Melody | None = None
         tries = max(2, SETTINGS.syllables_drawn // len(frame.context.syllables))
         for attempt, temperature in enumerate(SETTINGS.temperatures, 1):
             melisma = max(arrangement.style.melisma, SETTINGS.melisma_per_temperature * (temperature - 2))
             is_fussy = attempt < min(tries, len(SETTINGS.temperatures)) and not follows
-            if (rhythm := draw_rhythm(frame, guide, rng, temperature, melisma)) is None:
+            # Once there is a melody, only its pitches are at fault, until it takes a melisma to vary them.
+            keeps_rhythm = best and melisma == arrangement.style.melisma
+            if (
+                rhythm := best if keeps_rhythm else draw_rhythm(frame, guide, rng, temperature, melisma)
+            ) is None:
                 # Its start is off a swung or triplet grid, or the line is too long for one.
                 grid = arrangement.grid(STRAIGHT)
                 frame = replace(frame, grid=grid, context=replace(frame.context, meter=grid.meter))
