@@ -55,7 +55,7 @@ def main() -> None:
     print(
         f"Takes at 90% or more: {np.mean(right / voiced >= 0.9):.0%}; the worst: {np.min(right / voiced):.0%}"
     )
-    print(f"Of {len(in_key)} notes, {sum(in_key)} in the key and {sum(on_grid)} on the grid")
+    print(f"Of {len(in_key)} notes, {sum(in_key)} in the key and {sum(on_grid)} on sixteenths")
     print(f"Highest peak: {peak:.2f}")
 
 

@@ -9,6 +9,7 @@ from pathlib import Path
 import mido
 
 from vocalflows import EvolveSettings, Take, refine, suggest
+from vocalflows_ga.export.midi import CHORD_CHANNEL
 from vocalflows_ga.music import notes_of
 
 VERSE = "the lamp is low\nthe night is long\nI wait for you\nand hum this song"
@@ -20,7 +21,7 @@ def notes_in_midi(path: Path) -> list[tuple[float, int]]:
     notes, now = [], 0.0
     for message in mido.MidiFile(path):
         now += message.time
-        if message.type == "note_on" and message.velocity:
+        if message.type == "note_on" and message.velocity and message.channel != CHORD_CHANNEL:
             notes.append((round(now, 2), message.note))
     return notes
 
