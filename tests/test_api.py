@@ -54,7 +54,18 @@ COMMANDS = {
 # These only say how a command prints what its function returns or raises.
 OF_THE_TERMINAL = {"help", "traceback", "json"}
 # What a function works on may be optional, and still be given by position.
-OPERANDS = {"lyric", "lyrics", "source", "config", "split", "repo_id", "recognizer", "out", "settings"}
+OPERANDS = {
+    "like",
+    "lyric",
+    "lyrics",
+    "source",
+    "config",
+    "split",
+    "repo_id",
+    "recognizer",
+    "out",
+    "settings",
+}
 
 
 def parsers(parser, path=()):

@@ -12,7 +12,7 @@ from vocalflows_bench.recognizers import Recognizer, load_recognizer
 from vocalflows_bench.survey.freeze import Recording, freeze_study, study_folder
 from vocalflows_bench.survey.study import BASELINE, TAKE, Study
 from vocalflows_bench.takes import sung_text
-from vocalflows_data.audio import VOICE_RATE, resample
+from vocalflows_data.audio import VOICE_RATE, Seconds, resample
 from vocalflows_data.bank import Bank, open_bank
 from vocalflows_data.bank.store import STARTER
 from vocalflows_data.errors import VocalFlowsError, require_between
@@ -50,11 +50,12 @@ def _sung_text(lyric: str) -> str:
     return text
 
 
-def _recordings(text: str, method: str, suggestion: Suggestion) -> Iterator[Recording]:
+def _recordings(text: str, method: str, suggestion: Suggestion, start: Seconds) -> Iterator[Recording]:
     for take in suggestion:
         credits = tuple(Credit(**song.credit | {"source": public_source(song.source)}) for song in take.songs)
-        start = max(0, round((take.notes[0].start - _LEAD_SECONDS) * take.rate))
-        yield Recording(text, method, resample(take.audio[start:], take.rate, VOICE_RATE), credits)
+        yield Recording(
+            text, method, resample(take.audio[round(start * take.rate) :], take.rate, VOICE_RATE), credits
+        )
 
 
 def make_study(
@@ -105,9 +106,10 @@ def make_study(
         sing = partial(
             suggest, lyric, bank=bank, recognizer=recognizer, style="pop", seed=int(rng.integers(2**31))
         )
-        takes = sing(takes=_TAKES_PER_LYRIC, evolve=evolve)
-        recordings += _recordings(text, TAKE, takes)
-        recordings += _recordings(text, BASELINE, sing(takes=1, method="random"))
+        takes, baseline = sing(takes=_TAKES_PER_LYRIC, evolve=evolve), sing(takes=1, method="random")
+        # A lyric's clips are cut alike, so that their length tells nothing.
+        start = max(0.0, min(take.notes[0].start for take in (*takes, *baseline)) - _LEAD_SECONDS)
+        recordings += [*_recordings(text, TAKE, takes, start), *_recordings(text, BASELINE, baseline, start)]
         music.append({name: takes.settings[name] for name in ("key", "bpm")})
     settings = {
         "seed": seed,

@@ -120,6 +120,20 @@ def test_a_line_whose_tune_cannot_be_redone_says_so(song, mock_ctc, tmp_path):
     assert "Line 2 has new sounds only" in " ".join(refine(tmp_path, redo=2, **options).notices)
 
 
+def test_edits_combine_on_the_command_line(song, tmp_path):
+    edits = ["--pick", "1:2", "3:5", "--redo", "2", "--lyric", LYRIC.replace("wait", "long")]
+    assert (
+        main(["refine", str(song[1]), *edits, "--takes", "2", "--generations", "0", "--out", str(tmp_path)])
+        == 0
+    )
+    takes = read_takes(tmp_path).takes
+    assert len({take.ticks[1] for take in takes}) == 2
+    for line, source in ((0, song[0][1]), (2, song[0][4])):
+        assert all(
+            [(n[0], n[2]) for own in take.ticks[line] for n in own] == sung(source, line)[1] for take in takes
+        )
+
+
 def test_transposing_moves_the_notes_the_key_and_the_chords(song, tmp_path, capsys):
     assert main(["refine", str(song[1]), "--like", "2", "--transpose", "-3", "--out", str(tmp_path)]) == 0
     record = read_takes(tmp_path)

@@ -1,5 +1,6 @@
 """Mixes a take over an accompaniment: a backing loop, or synthesised chords and a click."""
 
+import math
 from functools import lru_cache
 
 import numpy as np
@@ -90,8 +91,11 @@ def _looped(
     period = _period(loop, bar, rate, has_beat=first is not None)
     repeat = loop.astype(np.float32)
     _fade(repeat, round(_SEAM_SECONDS * rate), round(_SEAM_SECONDS * rate))
+    # A loop's end fills the lead-in, and counts the voice in. A whole track has no such end.
+    origin = arrangement.lead_in_bars * bar
+    origin -= period * math.ceil(origin / period) * (period <= _LONGEST_OUTRO_SECONDS * rate)
     # Each start is rounded on its own, so that the error does not add up.
-    starts = np.arange(arrangement.lead_in_bars * bar, length - _SEAM_SECONDS * rate, period) - downbeat
+    starts = np.arange(origin, length - _SEAM_SECONDS * rate, period) - downbeat
     end = round(starts[-1]) + len(repeat) if len(starts) else length
     plays_out = end - length <= _LONGEST_OUTRO_SECONDS * rate
     track = np.zeros(max(length, end) if plays_out else length + round(_FADE_OUT_SECONDS * rate), np.float32)
