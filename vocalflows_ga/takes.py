@@ -112,13 +112,8 @@ def _new_folder(title: str) -> Path:
 
 
 def _write_take(out: OutputFolder, take: Take, number: int, backing: Track | None) -> TakeRecord:
-    from vocalflows_ga.export import (
-        midi_bytes,
-        musicxml_bytes,
-        piano_roll_png,
-        preview,
-        ustx_bytes,
-    )  # loads Pillow
+    # Here, since they load Pillow.
+    from vocalflows_ga.export import midi_bytes, musicxml_bytes, piano_roll_png, preview, ustx_bytes
 
     def write(name: str, content: bytes) -> str:
         out.write(name, content)

@@ -16,7 +16,7 @@ from vocalflows_data.pronunciation.word import make_word
 from vocalflows_ga.export.musicxml import CHORD_KINDS
 from vocalflows_ga.music import TICKS_PER_QUARTER, Chord, Key, Melody, Meter, Note
 from vocalflows_ga.music.harmony import MODE_SHARPS
-from vocalflows_ga.music.notes import name_at_fifths, pitch_class
+from vocalflows_ga.music.notes import alteration, name_at_fifths, pitch_class
 
 _QUALITIES = {kind: quality for quality, kind in reversed(CHORD_KINDS.items())}
 _FEWEST_SYLLABLES, _USUAL_SYLLABLES, _MOST_SYLLABLES = 3, 8, 18
@@ -138,7 +138,7 @@ def _chord(harmony: Element) -> list[Chord]:
 def _add_note(stretch: _Stretch, event: Element, onset: int, length: int) -> None:
     name = _name(event, "pitch/")
     midi = 12 * (int(event.findtext("pitch/octave", "4")) + 1) + pitch_class(name[0])
-    note, words = Note(onset, length, midi + name[1:].count("#") - name[1:].count("b")), stretch.words
+    note, words = Note(onset, length, midi + alteration(name)), stretch.words
     lyric = event.find("lyric")
     text = "" if lyric is None else "".join(piece.text or "" for piece in lyric.findall("text"))
     last = words[-1].syllables[-1][-1] if words else None

@@ -98,7 +98,7 @@ def musicxml_bytes(
         if section.name:
             direction = _add(measures[min(number, len(measures) - 1)], "direction", placement="above")
             _add(_add(direction, "direction-type"), "rehearsal", FORBIDDEN_IN_XML.sub("", name))
-    changes = deque(change for number in range(arrangement.bars) for change in arrangement.changes(number))
+    changes = deque(arrangement.all_changes())
     for glyph in _glyphs(syllables, arrangement):
         while changes and changes[0][0] < glyph.onset + glyph.value.ticks:
             tick, chord = changes.popleft()

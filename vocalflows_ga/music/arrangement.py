@@ -1,12 +1,13 @@
 """The arrangement, which all the takes of one suggestion share: key, tempo, bars, sections and chords."""
 
 from bisect import bisect_right
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
 
 from vocalflows_ga.music.chords import Bar, Chord, changes_in
 from vocalflows_ga.music.form import Section
-from vocalflows_ga.music.grid import Grid, grid_of
+from vocalflows_ga.music.grid import Grid, feel_of, grid_of
 from vocalflows_ga.music.harmony import Key
 from vocalflows_ga.music.notes import Melody, Meter, moved
 from vocalflows_ga.music.prosody import tick_seconds
@@ -61,6 +62,9 @@ class Arrangement:
 
     def grid(self, feel: str) -> Grid:
         return grid_of(feel, self.meter, double_time=self.is_double_time)
+
+    def grid_under(self, onsets: Iterable[int]) -> Grid:
+        return self.grid(feel_of(onsets, self.meter, double_time=self.is_double_time))
 
     def downbeat(self, line: int) -> int:
         """The first tick of a line's bars. After the last line, their end."""
@@ -127,6 +131,9 @@ class Arrangement:
         own = self._changes[min(bar, self.bars - 1)] if self.chart else []
         return [(bar * self.meter.bar_ticks + tick, chord) for tick, chord in own]
 
+    def all_changes(self) -> list[tuple[int, Chord | None]]:
+        return [change for bar in range(self.bars) for change in self.changes(bar)]
+
     def chord_at(self, tick: int) -> Chord | None:
         if not self.chart:
             return None
@@ -139,7 +146,7 @@ class Arrangement:
 
     def chord_spans(self) -> list[tuple[int, int, Chord]]:
         """Each chord's first tick and its end. Every bar line starts it anew."""
-        changes = [change for bar in range(self.bars) for change in self.changes(bar)]
+        changes = self.all_changes()
         ends = [*(tick for tick, _ in changes[1:]), self.ticks]
         return [(tick, end, chord) for (tick, chord), end in zip(changes, ends, strict=False) if chord]
 

@@ -4,7 +4,6 @@ import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -18,17 +17,22 @@ from vocalflows_ga.music.harmony import COMMON_KEYS, Key, parse_key
 from vocalflows_ga.music.layout import pause_ticks, with_bars
 from vocalflows_ga.music.midi_file import is_midi
 from vocalflows_ga.music.midi_tune import read_tune
-from vocalflows_ga.music.notes import Note, moved, notes_of, parse_meter, parse_range
+from vocalflows_ga.music.notes import (
+    FASTEST_BPM,
+    SLOWEST_BPM,
+    Note,
+    moved,
+    notes_of,
+    parse_meter,
+    parse_range,
+)
 from vocalflows_ga.music.notices import backing_notices, chord_notices, tune_notices, voice_notices
 from vocalflows_ga.music.prosody import DICTION, syllables_of
 from vocalflows_ga.music.styles import style_named
+from vocalflows_ga.music.track import Track
 from vocalflows_ga.music.tune import MAX_MINUTES, Tune, key_of_notes
 from vocalflows_ga.music.underlay import underlay, with_enough_notes
 
-if TYPE_CHECKING:
-    from vocalflows_ga.music.track import Track
-
-_SLOWEST_BPM, _FASTEST_BPM = 40, 220
 _MAX_BARS_PER_LINE = 32
 _LATEST_START_BAR = 200
 _ROOM_FOR_A_CHORUS = 2  # semitones
@@ -61,7 +65,7 @@ def arrange(
     rng: np.random.Generator,
     *,
     sections: Mapping[int, str] = {},
-    backing: "Track | None" = None,
+    backing: Track | None = None,
 ) -> Arrangement:
     """Checks the options and fills in those left out. `voice_pitch` is the voice's median MIDI pitch.
 
@@ -132,8 +136,8 @@ def _check(options: MusicOptions) -> None:
 
 
 def _checked_tempo(bpm: float, whose: str) -> float:
-    if not _SLOWEST_BPM <= bpm <= _FASTEST_BPM:
-        raise VocalFlowsError(f"{whose} must be {_SLOWEST_BPM} to {_FASTEST_BPM} bpm, not {bpm:g}.")
+    if not SLOWEST_BPM <= bpm <= FASTEST_BPM:
+        raise VocalFlowsError(f"{whose} must be {SLOWEST_BPM:g} to {FASTEST_BPM:g} bpm, not {bpm:g}.")
     return bpm
 
 

@@ -9,17 +9,8 @@ from numpy.lib.stride_tricks import sliding_window_view
 from vocalflows_data.audio import SPEECH_RATE, Samples, Seconds, frame_levels, peak_of, resample, shifted
 from vocalflows_data.audio.pitch import hertz
 from vocalflows_ga.music.harmony import COMMON_KEYS, Key
-from vocalflows_ga.music.notes import EIGHTH, TICKS_PER_QUARTER, Meter
-from vocalflows_ga.music.pulse import (
-    FASTEST_BPM,
-    PHASES,
-    SLOWEST_BPM,
-    Floats,
-    beat_ticks,
-    exact_period,
-    rough_tempo,
-    tracked_beats,
-)
+from vocalflows_ga.music.notes import EIGHTH, FASTEST_BPM, SLOWEST_BPM, TICKS_PER_QUARTER, Meter
+from vocalflows_ga.music.pulse import PHASES, Floats, beat_ticks, exact_period, rough_tempo, tracked_beats
 
 _HOP, _WINDOW, _CHROMA_HOP, _CHROMA_WINDOW = 80, 512, 1024, 4096
 _FRAME, _CHROMA_FRAME = _HOP / SPEECH_RATE, _CHROMA_HOP / SPEECH_RATE

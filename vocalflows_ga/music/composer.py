@@ -7,12 +7,11 @@ import numpy as np
 
 from vocalflows_data.pronunciation.word import Word
 from vocalflows_ga.music.arrangement import Arrangement
-from vocalflows_ga.music.cost import grid_under
 from vocalflows_ga.music.draw import Frame, Guide, Hint, draw_pitches, draw_rhythm, guide_from
 from vocalflows_ga.music.features import Context, Sung
 from vocalflows_ga.music.form import counterparts, kin_of
 from vocalflows_ga.music.grid import FEELS, STRAIGHT, Grid
-from vocalflows_ga.music.layout import boundaries, draw_starts, earliest_start, feels_that_fit, pause_ticks
+from vocalflows_ga.music.layout import boundaries, draw_starts, earliest_after, feels_that_fit, pause_ticks
 from vocalflows_ga.music.notes import Melody
 from vocalflows_ga.music.prosody import syllables_of
 from vocalflows_ga.music.underlay import refit
@@ -65,7 +64,7 @@ def recompose(
     composer, new, old = _Composer(lines, arrangement, rng), list[Take](), list(dict.fromkeys(takes))
     for take in takes:
         kept = [None if line in redone else melody for line, melody in enumerate(take)]
-        grid = grid_under(take[min(redone)], arrangement)
+        grid = arrangement.grid_under(notes[0].onset for notes in take[min(redone)])
         starts = [melody[0][0].onset for melody in take]
         new.append(composer.take(kept, starts, grid, [*old, *new], len(takes), fallback=take))
     return new
@@ -105,8 +104,7 @@ class _Composer:
                 )
                 context = replace(self.contexts[line], meter=grid.meter, earlier=earlier)
                 slack = arrangement.style.start_slack * (len(uses) == 1)
-                free = melodies[-1][-1][-1].end + pause_ticks(arrangement, is_last=False) if line else 0
-                earliest = max(starts[line] - slack, earliest_start(arrangement, line), free)
+                earliest = max(starts[line] - slack, earliest_after(melodies, arrangement, line))
                 at = range(min(earliest, starts[line]), starts[line] + slack + 1)
                 frame = Frame(arrangement, line, context, grid, at, end, self._rhyme(line, melodies))
                 rivals = [other[line] for other in others]
@@ -148,9 +146,8 @@ class _Composer:
             is_fussy = attempt < min(tries, len(SETTINGS.temperatures)) and not follows
             # Once there is a melody, only its pitches are at fault, until it takes a melisma to vary them.
             keeps_rhythm = best and melisma == arrangement.style.melisma
-            if (
-                rhythm := best if keeps_rhythm else draw_rhythm(frame, guide, rng, temperature, melisma)
-            ) is None:
+            rhythm = best if keeps_rhythm else draw_rhythm(frame, guide, rng, temperature, melisma)
+            if rhythm is None:
                 # Its start is off a swung or triplet grid, or the line is too long for one.
                 grid = arrangement.grid(STRAIGHT)
                 frame = replace(frame, grid=grid, context=replace(frame.context, meter=grid.meter))

@@ -11,7 +11,7 @@ from vocalflows_data.pronunciation.word import Word
 from vocalflows_ga.music.arrangement import Arrangement
 from vocalflows_ga.music.chords import Chord
 from vocalflows_ga.music.features import Context, RhythmSoFar, Slot, TuneSoFar
-from vocalflows_ga.music.grid import Grid, feel_of
+from vocalflows_ga.music.grid import Grid
 from vocalflows_ga.music.harmony import Key
 from vocalflows_ga.music.model import Choice, Costs, costs_of, surprise
 from vocalflows_ga.music.notes import TICKS_PER_QUARTER, Accent, Integers, Melody, Meter, Note, notes_of
@@ -39,7 +39,7 @@ class Rules:
 
 
 RULES = Rules()
-_LONGEST_GAP, _REACH = 6 * TICKS_PER_QUARTER, 12  # of the choices that the model was fitted to
+LONGEST_GAP, _REACH = 6 * TICKS_PER_QUARTER, 12  # of the choices that the model was fitted to
 _RANDOM_MELODY_COST = 7.0  # for each syllable, with random notes at random times
 
 ChordAt = Callable[[int], Chord | None]
@@ -81,7 +81,7 @@ def _outside(key: Key, chord: Chord | None) -> tuple[Costs, Costs]:
     return foreign, off_chord
 
 
-def harmony_costs(melody: Melody, arrangement: Arrangement, line: int, *, closes: bool) -> Costs:
+def harmony_costs(melody: Melody, arrangement: Arrangement, line: int) -> Costs:
     """Of each pitch class (columns) in the place of each note (rows), wherever the line is sung."""
     key, meter, notes = arrangement.key, arrangement.meter, notes_of(melody)
     costs = np.zeros((len(notes), 12))
@@ -96,7 +96,7 @@ def harmony_costs(melody: Melody, arrangement: Arrangement, line: int, *, closes
             foreign, off_chord = _outside(key, chord)
             row += RULES.foreign_note / (1 + (rank > 0)) * foreign
             row += stands_out * (RULES.off_later_chord if rank else RULES.off_chord) * off_chord
-    if closes:
+    if arrangement.closes(line):
         chord = arrangement.chord_at(_heard_at(notes[-1], meter) + shifts[-1])
         # Over a last chord without the tonic, its root takes the tonic's place.
         home = chord.pitch_classes[0] if chord and key.triad[0] not in chord.pitch_classes else key.triad[0]
@@ -144,7 +144,7 @@ def choices_in(
     onsets = [notes[0].onset for notes in melody]
     rhythm = RhythmSoFar(context, int(grid.read(onsets[0])), int(grid.read(limit)))
     for before, onset in pairwise(onsets):
-        places = grid.places(before + 1, min(before + _LONGEST_GAP, max(limit - 1, onset)))
+        places = grid.places(before + 1, min(before + LONGEST_GAP, max(limit - 1, onset)))
         if onset in places and grid.holds(before):
             yield rhythm.choice(grid.read(places)), int(places.searchsorted(onset))
         rhythm.add(int(grid.read(onset)))
@@ -155,14 +155,9 @@ def choices_in(
         tune.add(note.midi)
 
 
-def grid_under(melody: Melody, arrangement: Arrangement) -> Grid:
-    onsets = (notes[0].onset for notes in melody)
-    return arrangement.grid(feel_of(onsets, arrangement.meter, double_time=arrangement.is_double_time))
-
-
 def singability(words: Sequence[Word], melody: Melody, arrangement: Arrangement, line: int) -> float:
     """How unlikely and how rushed a melody is, for each syllable: about 1 for random notes."""
-    syllables, grid = syllables_of(words), grid_under(melody, arrangement)
+    syllables, grid = syllables_of(words), arrangement.grid_under(notes[0].onset for notes in melody)
     context = Context(syllables, grid.meter)
     slots = slots_of(melody, grid, arrangement.meter, arrangement.chord_at)
     tune = TuneSoFar(context, slots, arrangement.key, centre_of(arrangement, line))

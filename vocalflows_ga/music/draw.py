@@ -11,7 +11,7 @@ from itertools import pairwise
 import numpy as np
 
 from vocalflows_ga.music.arrangement import Arrangement
-from vocalflows_ga.music.cost import centre_of, harmony_costs, rushed_costs, slots_of, tune_costs
+from vocalflows_ga.music.cost import LONGEST_GAP, centre_of, harmony_costs, rushed_costs, slots_of, tune_costs
 from vocalflows_ga.music.features import Context, RhythmSoFar, TuneSoFar
 from vocalflows_ga.music.grid import Grid
 from vocalflows_ga.music.layout import pause_ticks, usual_ticks
@@ -24,7 +24,6 @@ from vocalflows_ga.music.prosody import DICTION, Stress
 class DrawSettings:
     # A line keeps within this multiple of its usual length, plus a bar; further bars are rests.
     greatest_stretch: float = 1.5
-    longest_gap: int = 6 * TICKS_PER_QUARTER
     rhyme_cost: float = 9.0  # for landing a rhyme on another beat than its partner
     # A hint holds a syllable to its place this much less firmly than to its gap.
     place_pull_share: float = 0.5
@@ -150,7 +149,7 @@ def _step_costs(frame: Frame, guide: Guide, places: Integers) -> tuple[Costs, In
     held = np.maximum(np.ceil(least / EIGHTH), style.longest_seconds / tick // EIGHTH).astype(int) * EIGHTH
     may_rest = np.array([[syllable.ends_word] for syllable in syllables[:-1]] + [[False]])
     lengths = np.where(may_rest & (gaps > held + EIGHTH), held, gaps)
-    widest = np.maximum(held + EIGHTH, may_rest * min(SETTINGS.longest_gap, 2 * held.min()))
+    widest = np.maximum(held + EIGHTH, may_rest * min(LONGEST_GAP, 2 * held.min()))
     widest[-1] = len(gaps)
     costs = np.where((gaps >= least) & (gaps <= widest), rushed_costs(syllables, gaps, arrangement), np.inf)
     for index, hint in enumerate(guide):
@@ -235,7 +234,7 @@ def draw_pitches(
     arrangement, style = frame.arrangement, frame.arrangement.style
     pitches = np.arange(arrangement.low, arrangement.high + 1)
     slots = slots_of(rhythm, frame.grid, arrangement.meter, arrangement.chord_at)
-    rules = harmony_costs(rhythm, arrangement, frame.line, closes=frame.context.closes)[:, pitches % 12]
+    rules = harmony_costs(rhythm, arrangement, frame.line)[:, pitches % 12]
     rules += tune_costs(slots, frame.context.syllables, pitches, arrangement, frame.line) / temperature
     hints = [
         (guide[at], rank) for at, notes in enumerate(rhythm if guide else ()) for rank in range(len(notes))

@@ -11,7 +11,7 @@ from vocalflows_data.errors import VocalFlowsError
 from vocalflows_data.pronunciation.word import Word
 from vocalflows_ga.music.arrangement import Arrangement
 from vocalflows_ga.music.draw import Hint, draw, guide_from
-from vocalflows_ga.music.layout import boundaries, earliest_start, pause_ticks
+from vocalflows_ga.music.layout import boundaries, earliest_after, pause_ticks
 from vocalflows_ga.music.notes import TICKS_PER_QUARTER, Melody
 from vocalflows_ga.music.notices import hurried_syllables
 from vocalflows_ga.music.prosody import syllables_of, ticks_covering
@@ -30,7 +30,8 @@ def reworded(
     None if the notes are too short to be split among the new syllables.
     """
     old_starts, new_starts = ([0, *accumulate(len(w.syllables) for w in words)] for words in (old, new))
-    syllables, fits = syllables_of(new), list[Melody]()
+    syllables = syllables_of(new)
+    fits = dict[int, Melody]()  # the first fit for each count of hurried syllables
     for margin in _MARGINS:
         fitted = list(melody)
         for group in reversed(
@@ -42,8 +43,10 @@ def reworded(
                 break
             fitted[notes] = part
         else:
-            fits.append(tuple(fitted))
-    return min(fits, key=lambda fit: hurried_syllables([new], [fit], arrangement), default=None)
+            fits.setdefault(hurried_syllables([new], [tuple(fitted)], arrangement), tuple(fitted))
+            if 0 in fits:
+                break
+    return fits[min(fits)] if fits else None
 
 
 def retimed(
@@ -73,9 +76,8 @@ def retimed(
 
 def _starts(melodies: Sequence[Melody], arrangement: Arrangement, line: int) -> range:
     """From as soon as the line before allows, up to where the line starts now."""
-    free = melodies[line - 1][-1][-1].end + pause_ticks(arrangement, is_last=False) if line else 0
     start = melodies[line][0][0].onset
-    return range(min(start, max(free, earliest_start(arrangement, line))), start + 1)
+    return range(min(start, earliest_after(melodies, arrangement, line)), start + 1)
 
 
 def joined(

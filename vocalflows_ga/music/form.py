@@ -3,7 +3,6 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
 
 from vocalflows_data.pronunciation.word import Word
 from vocalflows_ga.music.chords import Bar, plain_name
@@ -104,21 +103,17 @@ def bars_for(wanted: Sequence[float], fewest: Sequence[int], loop: int) -> list[
     rather end with the `loop` of chords.
     """
     cycle = math.lcm(PHRASE_BARS, loop)
-    # By the bar that comes next and the last line's size: the cost so far, and the sizes as a linked list.
-    paths: dict[tuple[int, int], tuple[float, Any]] = {(0, 0): (0.0, None)}
+    # By the bar that comes next and the last line's size: the cost and the sizes so far.
+    paths: dict[tuple[int, int], tuple[float, tuple[int, ...]]] = {(0, 0): (0.0, ())}
     for want, least in zip(wanted, fewest, strict=True):
-        onward: dict[tuple[int, int], tuple[float, Any]] = {}
+        onward: dict[tuple[int, int], tuple[float, tuple[int, ...]]] = {}
         for size in (size for size in _SIZES if least <= size <= 2 * max(least, want, PHRASE_BARS / 2)):
             for (bar, before), (cost, sizes) in paths.items():
                 cost += math.log2(size / want) ** 2 + _UNEVEN_COST * (size != before)
                 state = (bar + size) % cycle, size
                 if bar % min(size, PHRASE_BARS) == 0 and cost < onward.get(state, (math.inf,))[0]:
-                    onward[state] = cost, (size, sizes)
+                    onward[state] = cost, (*sizes, size)
         paths = onward
     open_end = _OPEN_END_COST * (len(wanted) > 1)
-    sizes = paths[min(paths, key=lambda state: paths[state][0] + open_end * (state[0] % loop > 0))][1]
-    chosen = []
-    while sizes:
-        size, sizes = sizes
-        chosen.append(size)
-    return chosen[::-1]
+    best = min(paths, key=lambda state: paths[state][0] + open_end * (state[0] % loop > 0))
+    return list(paths[best][1])

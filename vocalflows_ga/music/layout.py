@@ -12,7 +12,7 @@ from vocalflows_ga.music.features import Context, start_choice
 from vocalflows_ga.music.form import PHRASE_BARS, bars_for, counterparts, spans_of
 from vocalflows_ga.music.grid import FEELS, STRAIGHT
 from vocalflows_ga.music.model import costs_of, pick
-from vocalflows_ga.music.notes import SIXTEENTH, TICKS_PER_QUARTER, Integers, Meter
+from vocalflows_ga.music.notes import SIXTEENTH, TICKS_PER_QUARTER, Integers, Melody, Meter
 from vocalflows_ga.music.prosody import DICTION, Syllable, ticks_covering
 
 Lines = Sequence[Sequence[Syllable]]
@@ -143,6 +143,12 @@ def earliest_start(arrangement: Arrangement, line: int) -> int:
     return max(
         earliest_tick(arrangement), arrangement.downbeat(line) + int(start_offsets(arrangement.meter)[0])
     )
+
+
+def earliest_after(melodies: Sequence[Melody], arrangement: Arrangement, line: int) -> int:
+    """The `earliest_start` that also leaves the line before it, among a take's `melodies`, its pause."""
+    free = melodies[line - 1][-1][-1].end + pause_ticks(arrangement, is_last=False) if line else 0
+    return max(free, earliest_start(arrangement, line))
 
 
 def start_offsets(meter: Meter) -> Integers:

@@ -7,11 +7,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from vocalflows_data.audio import Seconds
-from vocalflows_ga.music.notes import EIGHTH, SIXTEENTH, TICKS_PER_QUARTER, Meter
+from vocalflows_ga.music.notes import EIGHTH, FASTEST_BPM, SIXTEENTH, SLOWEST_BPM, TICKS_PER_QUARTER, Meter
 
 Floats = NDArray[np.float64]
 PHASES = 48  # that a beat is cut into
-SLOWEST_BPM, FASTEST_BPM = 40.0, 220.0
 _TICK_AT_ONE_BPM = 60 / TICKS_PER_QUARTER  # seconds
 
 

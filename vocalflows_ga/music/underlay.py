@@ -10,8 +10,8 @@ import numpy as np
 
 from vocalflows_data.pronunciation.word import Word
 from vocalflows_ga.music.arrangement import Arrangement
-from vocalflows_ga.music.grid import Grid, feel_of
-from vocalflows_ga.music.notes import SIXTEENTH, Accent, Melody, Note, notes_of
+from vocalflows_ga.music.grid import Grid
+from vocalflows_ga.music.notes import EIGHTH, SIXTEENTH, Accent, Melody, Note, notes_of
 from vocalflows_ga.music.prosody import Stress, Syllable, syllables_of, ticks_covering
 from vocalflows_ga.music.tune import Tune
 
@@ -87,7 +87,7 @@ def _pins(pieces: Sequence[str], lyrics: Sequence[str]) -> tuple[slice, dict[int
     notes = {
         at: note
         for note, at in enumerate(accumulate(map(len, stored), initial=0))
-        if stored[note:][:1] != [""]
+        if note == len(stored) or stored[note]
     }
     start = "".join(stored).find("".join(typed))
     places = [*accumulate(map(len, typed), initial=start)]
@@ -192,19 +192,16 @@ def refit(melody: Melody, syllables: Sequence[Syllable], arrangement: Arrangemen
     A note is split in two on its pitch, and a syllable that gets two notes of one pitch joins them.
     """
     notes, ends = notes_of(melody), {len(syllables) - 1}
-    feel = feel_of((note.onset for note in notes), arrangement.meter, double_time=arrangement.is_double_time)
-    grid = arrangement.grid(feel)
     if len(melody) == len(syllables):
         cuts = [0, *accumulate(map(len, melody))]
     else:
+        grid = arrangement.grid_under(note.onset for note in notes)
         notes = with_enough_notes(notes, len(syllables) - 1, grid) or []
         ways = [notes] if len(notes) >= len(syllables) else _splits(notes, grid)
         if not ways:
             return None
         fits = [(_cheapest_cuts(syllables, ends, way, arrangement), way) for way in ways]
-        (cuts, _), notes = min(
-            fits, key=lambda fit: fit[0][1] + sum(n.onset % (2 * SIXTEENTH) > 0 for n in fit[1])
-        )
+        (cuts, _), notes = min(fits, key=lambda fit: fit[0][1] + sum(n.onset % EIGHTH > 0 for n in fit[1]))
     sung = []
     for syllable, (first, stop) in zip(syllables, pairwise(cuts), strict=True):
         own = [notes[at] for at in range(first, stop) if at == first or notes[at].midi != notes[at - 1].midi]

@@ -11,7 +11,6 @@ import numpy as np
 
 from vocalflows_data.pronunciation.word import Word
 from vocalflows_ga.music.arrangement import Arrangement
-from vocalflows_ga.music.cost import grid_under
 from vocalflows_ga.music.draw import Frame, draw, draw_pitches, draw_rhythm, guide_from
 from vocalflows_ga.music.features import Context
 from vocalflows_ga.music.layout import boundaries, earliest_start, pause_ticks, start_offsets
@@ -37,7 +36,7 @@ def frame_around(words: Sequence[Word], parent: Melody, arrangement: Arrangement
         - arrangement.downbeat(use)
         for use in uses
     )
-    grid = grid_under(parent, arrangement)
+    grid = arrangement.grid_under(notes[0].onset for notes in parent)
     context = Context(syllables_of(words), grid.meter, closes=arrangement.closes(line))
     end = max(parent[-1][-1].end, downbeat + room)
     return Frame(arrangement, line, context, grid, range(min(earliest, start), latest + 1), end)
